@@ -27,7 +27,8 @@ export interface Parts {
 
 // The mounts and the runtime's own state exist only in this script's namespace, so they go with the box. The script
 // itself notes the first process, because the service may be gone by then. An overlay's top folder has the owner and
-// mode of its upper one, which are set before a disk's first mount.
+// mode of its upper one, which are set before a disk's first mount. All boxes are one user to the kernel, which
+// allows a user 200 keyrings. So a box gets none, and its filter refuses the calls that reach keys.
 const script = `
 umask 022
 ${allowLongOptions}
@@ -36,7 +37,7 @@ if [ ! -e work/work ]; then
   if [ -n "$4" ]; then chown --reference="$4" files; chmod --reference="$4" files; fi
 fi
 mount --no-mtab --no-canonicalize --all --fstab fstab
-"$1" --root ${stage}/state run --detach --preserve-fds 2 --pid-file pid "$2"
+"$1" --root ${stage}/state run --detach --no-new-keyring --preserve-fds 2 --pid-file pid "$2"
 read -r pid <pid || :
 read -r stat <"/proc/$pid/stat"
 echo "$stat" >init${networkScript}`;
