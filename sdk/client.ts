@@ -1,6 +1,6 @@
 import { type ArgumentsOf, findTool, type OutputOf, type ToolsIn } from "../tools/index.ts";
-import { isRepeatable } from "../tools/validate.ts";
-import { newRetryKey, Transport } from "./transport.ts";
+import { isRepeatable, withRetryKey } from "../tools/retries.ts";
+import { Transport } from "./transport.ts";
 
 export { readBody } from "./http.ts";
 
@@ -13,8 +13,7 @@ export class Client extends Transport {
   /** For names and arguments that come from outside. The service checks them. */
   async callUnchecked(name: string, args: unknown, signal?: AbortSignal): Promise<object> {
     const tool = findTool(name);
-    const given = (args ?? {}) as Record<string, unknown>;
-    const body = tool.retryKey ? { ...given, [tool.retryKey]: given[tool.retryKey] ?? newRetryKey() } : given;
+    const body = withRetryKey(tool, (args ?? {}) as Record<string, unknown>);
     return this.post(name, body, { signal, repeatable: isRepeatable(tool) });
   }
 }

@@ -1,11 +1,11 @@
 // Calls any tool for a caller that has no deadline: it asks again for as long as the answer is "not yet".
 import type { Tool } from "../tools/define.ts";
 import { findTool } from "../tools/index.ts";
+import { withRetryKey } from "../tools/retries.ts";
 import { parseArguments } from "../tools/validate.ts";
 import type { Client } from "./client.ts";
 import { createFileTools } from "./files/index.ts";
 import { stopCommand } from "./streamed-command.ts";
-import { newRetryKey } from "./transport.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -45,11 +45,10 @@ export function patientCaller(client: Client) {
     if (local) return local(input);
     if (tool.box === "wake") await files.settled(String(given.id));
     if (tool.waitsForPerson && given.waitSec === undefined) return askPerson(tool, given, waiting);
-    const { retryKey } = tool;
-    const args = retryKey ? { ...given, [retryKey]: given[retryKey] ?? newRetryKey() } : given;
+    const args = withRetryKey(tool, given);
     for (;;) {
       const result = (await client.callUnchecked(name, args, signal).catch(async (error) => {
-        if (signal?.aborted && retryKey === "execId") await stopCommand(client, args.id, args.execId);
+        if (signal?.aborted && tool.retryKey === "execId") await stopCommand(client, args.id, args.execId);
         throw error;
       })) as Fields;
       if (!goesOn(tool, args, result)) return result;

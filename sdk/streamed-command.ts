@@ -2,8 +2,9 @@
 import type { IncomingMessage } from "node:http";
 import { SandboxError } from "../tools/errors.ts";
 import type { OutputOf } from "../tools/index.ts";
+import { newRetryKey } from "../tools/retries.ts";
 import { STREAM_TYPE, type StreamEvent, type StreamName } from "../tools/streamed.ts";
-import { newRetryKey, type Transport } from "./transport.ts";
+import type { Transport } from "./transport.ts";
 
 const MAX_FRUITLESS_ATTEMPTS = 4;
 /** An attempt that lasted this long was a success, even of a silent command. */

@@ -1,8 +1,8 @@
-import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { WebSocket } from "ws";
 import { afterLoss, type SandboxError } from "../tools/errors.ts";
+import { newRetryKey } from "../tools/retries.ts";
 import { type Headers, openSocket, type RequestOptions, readBody, send } from "./http.ts";
 
 export interface Endpoint {
@@ -101,5 +101,3 @@ export class Transport {
     return headers;
   }
 }
-
-export const newRetryKey = (): string => randomUUID().replaceAll("-", "").slice(-14);

@@ -1,5 +1,4 @@
 import type { z } from "zod";
-import type { Tool } from "./define.ts";
 import { SandboxError } from "./errors.ts";
 
 const MAX_ISSUES_SHOWN = 5;
@@ -29,5 +28,3 @@ export function parseArguments<Schema extends z.ZodObject>(schema: Schema, args:
     `Correct it and call again. The arguments are: ${Object.keys(schema.shape).join(", ") || "none"}.`,
   );
 }
-
-export const isRepeatable = (tool: Tool): boolean => tool.effect === "read" || tool.retryKey !== undefined;

@@ -1,12 +1,11 @@
 // With several replicas, a call runs on the one that holds its box.
 import type { Tool } from "../../tools/define.ts";
 import { findTool } from "../../tools/index.ts";
-import { isRepeatable } from "../../tools/validate.ts";
+import { isRepeatable, withRetryKey } from "../../tools/retries.ts";
 import type { Boxes } from "../boxes/index.ts";
 import type { Call } from "../platform/call.ts";
 import { callLogger } from "../platform/call-log.ts";
 import type { Context } from "../platform/context.ts";
-import { newId } from "../platform/ids.ts";
 
 type Input = Record<string, unknown>;
 type Run = (tool: Tool, input: Input, call: Call) => Promise<object>;
@@ -21,9 +20,6 @@ const mayRepeat = (tool: Tool) => isRepeatable(tool) || !!tool.waitsForPerson;
 const mayBeJoined = ({ effect, scope, restOnly, keepsDeadline }: Tool) =>
   effect !== "read" && !scope && !restOnly && !keepsDeadline;
 
-/** A command's shows in its result, and should look the same through any replica. */
-const newRetryKey = (name: string) => newId(name === "execId" ? "ex_" : "");
-
 export function atHolders({ replicas, underWay }: Context, boxes: Boxes, run: Run): Run {
   const pass = replicas.atHolder(
     "tool call",
@@ -35,11 +31,9 @@ export function atHolders({ replicas, underWay }: Context, boxes: Boxes, run: Ru
     ({ name }) => mayRepeat(findTool(name)),
   );
 
-  async function passOn(key: string, tool: Tool, given: Input, { signal, ...call }: Call): Promise<object> {
+  async function passOn(key: string, tool: Tool, input: Input, { signal, ...call }: Call): Promise<object> {
     if (tool.box) await boxes.find(call.caller.accountId, key);
-    const { name, retryKey } = tool;
-    const input = retryKey ? { ...given, [retryKey]: given[retryKey] ?? newRetryKey(retryKey) } : given;
-    return pass(key, { name, input, call }, signal);
+    return pass(key, { name: tool.name, input: withRetryKey(tool, input), call }, signal);
   }
 
   return (tool, input, call) => {

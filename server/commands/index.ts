@@ -2,11 +2,11 @@ import type { z } from "zod";
 import * as boxd from "../../boxd/protocol/commands.ts";
 import { afterLoss, SandboxError } from "../../tools/errors.ts";
 import type { InputOf, OutputOf } from "../../tools/index.ts";
+import { newRetryKey } from "../../tools/retries.ts";
 import type { Boxes } from "../boxes/index.ts";
 import type { Downloads } from "../downloads/index.ts";
 import type { Box, BoxCall, Handlers, OpenBox } from "../platform/call.ts";
 import { Extensions } from "../platform/extensions.ts";
-import { newId } from "../platform/ids.ts";
 import { iso } from "../platform/time.ts";
 import { whileFollowing } from "./follow.ts";
 import { showOutput } from "./output.ts";
@@ -61,7 +61,7 @@ export function createCommands({ boxes, downloads }: { boxes: Boxes; downloads: 
 
   const handlers: Handlers<"sandbox_exec" | "sandbox_procs"> = {
     async sandbox_exec(input, call) {
-      const { id, execId = newId("ex_"), ...spec } = input;
+      const { id, execId = newRetryKey(), ...spec } = input;
       const background = spec.background || spec.readyPort !== undefined || spec.readyLog !== undefined;
       const request = {
         ...spec,
