@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -38,6 +39,16 @@ describe("on this host", () => {
     const uid = Number(/^Uid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
     expect(uid).toBeGreaterThan(65_535);
     expect(hostMounts()).toEqual([]);
+  });
+
+  test("a box takes none of the 200 keys that the kernel allows its user, and can reach no keyring", async () => {
+    const id = await start();
+    const calls = process.arch === "x64" ? "248, 249, 250" : "217, 218, 219";
+    const program = `import ctypes as c, errno
+for n in ${calls}: c.CDLL(None, use_errno=True).syscall(n, 0, 0, 0, 0, 0); print(errno.errorcode[c.get_errno()])`;
+    expect(await sh(id, `python3 -c '${program}'`)).toBe("ENOSYS\nENOSYS\nENOSYS");
+    const keys = execFileSync("nsenter", ["--user", `--target=${processesOf(id)[0]}`, "cat", "/proc/keys"]);
+    expect(String(keys)).not.toContain(id);
   });
 
   test("stop leaves no process or cgroup, and purge with close no file", async () => {

@@ -47,7 +47,7 @@ ln -s "$from" from; mkdir work; install -d -o "$first" -g "$first" upper
 mount -n -t tmpfs -o mode=755 stage ${stage}; mkdir ${stage}/root
 cp -R "$inputs" ${stage}/inputs; chown -R "$first:$first" ${stage}/inputs
 mount -n -c -t overlay -o lowerdir=from/rootfs,upperdir=upper,workdir=work,userxattr,index=off,metacopy=off build ${stage}/root
-"$runtime" --root ${stage}/state run --bundle ${stage}/inputs "$name" >&2 9>&-
+"$runtime" --root ${stage}/state run --no-new-keyring --bundle ${stage}/inputs "$name" >&2 9>&-
 "$node" -e "$flatten"
 umount -n ${stage}/root
 cp from/seccomp.json .; rm -rf from upper work

@@ -70,8 +70,9 @@ const ownRules: Rule[] = [
 /** All that an engine may call beyond any other box. */
 const forContainers = ["mount", "umount2", "pivot_root", "setns", "sethostname", "setdomainname"];
 
-/** Answered as unknown. clone3 hides its flags from a filter, and io_uring bypasses one. */
-const withheld = /^(clone3|io_uring_.*|keyctl|fs(open|config|mount|pick)|open_tree.*|move_mount|mount_setattr|umount)$/;
+/** Answered as unknown. clone3 hides its flags from a filter, and io_uring bypasses one. Keyrings are the host's. */
+const withheld =
+  /^(clone3|io_uring_.*|keyctl|add_key|request_key|fs(open|config|mount|pick)|open_tree.*|move_mount|mount_setattr|umount)$/;
 
 /** The container tools' profile, narrowed, as the OCI runtime wants it. Only the native architecture may call. */
 export function seccompFilter(profilePath: string, hasEngine = false) {
