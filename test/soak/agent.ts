@@ -15,11 +15,11 @@ const expected: ErrorCode[] = [
   "box_stopped",
   "box_unreachable",
   "connection_lost",
-  "disk_full",
-  "machine_full",
   "not_ready",
   "service_unreachable",
 ];
+
+const forLackOfRoom: ErrorCode[] = ["disk_full", "machine_full"];
 
 /** A call with no result, which the ledger has been told of. */
 export class Failed extends Error {
@@ -54,6 +54,7 @@ export async function insist<T>(call: () => Promise<T>): Promise<T> {
 
 export class Agent {
   #adapter: Awaited<ReturnType<typeof connectAdapter>> | undefined;
+  #answeredAt = 0;
 
   constructor(
     readonly name: string,
@@ -70,18 +71,20 @@ export class Agent {
       const result = await adapter.call(tool, args);
       const { fromHuman, stillRunning } = result as { fromHuman?: NoteView[]; stillRunning?: true };
       ledger.hear(fromHuman);
+      this.#answeredAt = Date.now();
       if (stillRunning) throw Object.assign(new Error(JSON.stringify(args).slice(0, 200)), { code: "stillRunning" });
       ledger.count(`answered ${tool}`);
       return result;
     } catch (error) {
-      if (this.#adapter === adapter) throw this.#judged(tool, error);
-      ledger.lostCalls.push({ from, to: Date.now() });
+      if (this.#adapter === adapter) throw this.#judged(tool, error, from);
       throw new Failed("connection_lost", "Its adapter was killed.");
     }
   }
 
   kill(): void {
-    if (this.#adapter) process.kill(this.#adapter.pid, "SIGKILL");
+    if (!this.#adapter) return;
+    process.kill(this.#adapter.pid, "SIGKILL");
+    this.world.ledger.adapterDeaths.push({ agent: this.name, from: this.#answeredAt, to: Date.now() });
     this.#adapter = undefined;
   }
 
@@ -90,12 +93,13 @@ export class Agent {
     this.#adapter = undefined;
   }
 
-  #judged(tool: ToolName, error: unknown): Failed {
+  #judged(tool: ToolName, error: unknown, from: number): Failed {
     const given = (error as { code?: unknown }).code;
     const code = isErrorCode(given) ? given : "internal";
-    const { ledger } = this.world;
+    const { ledger, disk } = this.world;
     ledger.count(`failed with ${code}`);
-    if (!expected.includes(code)) ledger.violate("wrong error", `${tool} gave ${given}: ${messageOf(error)}`);
+    const isExplained = forLackOfRoom.includes(code) ? disk.wasFullSince(from) : expected.includes(code);
+    if (!isExplained) ledger.violate("wrong error", `${tool} gave ${given}: ${messageOf(error)}`);
     // The adapter itself has died or hangs.
     if (code !== given && given !== "stillRunning") void this.close();
     return new Failed(code, messageOf(error));

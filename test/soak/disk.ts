@@ -5,9 +5,11 @@ import { basename, dirname, join } from "node:path";
 import { readText } from "../../server/drivers/local/files.ts";
 import { eventually, run } from "../support/service.ts";
 
+/** A call may join work that an earlier one began, and get that work's failure. */
+const AFTERMATH_MS = 5000;
+
 export class Disk {
-  /** When it was last full. */
-  fullUntil = 0;
+  #fullUntil = 0;
   readonly #filler: string;
 
   private constructor(
@@ -34,9 +36,13 @@ export class Disk {
     return (blocks - bfree) * bsize;
   }
 
+  wasFullSince(time: number): boolean {
+    return this.#fullUntil + AFTERMATH_MS >= time;
+  }
+
   /** Reserving writes nothing to the image. The last blocks are then written, since a reservation leaves some. */
   async fill(): Promise<void> {
-    this.fullUntil = Number.POSITIVE_INFINITY;
+    this.#fullUntil = Number.POSITIVE_INFINITY;
     const { bavail, bsize } = statfsSync(this.dir);
     await run("fallocate", ["-l", String(bavail * bsize), this.#filler]).catch(() => {});
     try {
@@ -48,7 +54,7 @@ export class Disk {
 
   free(): void {
     rmSync(this.#filler, { force: true });
-    this.fullUntil = Date.now();
+    this.#fullUntil = Date.now();
   }
 
   /** The kernel lets go of the loop device only when no mount namespace has the filesystem any more. */

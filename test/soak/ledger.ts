@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import type { NoteView } from "../../tools/notes.ts";
 
 export const ABSENT = "absent";
+export const BUILT = "out/made";
 export const digestOf = (content: string | Buffer): string => hash("sha1", content);
 
 export class BoxLedger {
@@ -44,8 +45,8 @@ export class Ledger {
   readonly heard = new Set<string>();
   /** The boxes whose boxd has been killed. */
   readonly killedBoxes = new Set<string>();
-  /** The spans of calls whose adapter was killed: what it was about to hand over died with it. */
-  readonly lostCalls: { from: number; to: number }[] = [];
+  /** From an adapter's last result to its death: what it was about to hand over died with it. */
+  readonly adapterDeaths: { agent: string; from: number; to: number }[] = [];
 
   violate(kind: string, detail: string): void {
     const violation = `${kind}: ${detail}`;
@@ -69,8 +70,8 @@ export class Ledger {
     for (const [path, allowed] of box.files) {
       if (!path.startsWith(folder)) continue;
       const digest = found.get(path) ?? ABSENT;
-      // A write that was cut short promises nothing, unless an earlier one to that path was acknowledged.
-      if (allowed.length > 1 && allowed.includes(ABSENT)) continue;
+      // Our own writes are whole or absent, but a command that is cut short leaves what it leaves.
+      if (allowed.length > 1 && path.endsWith(BUILT)) continue;
       this.count("checked files");
       if (!allowed.includes(digest)) this.violate(kind, `${box.id} ${path} is ${digest}, not ${allowed.join(" or ")}`);
     }

@@ -5,6 +5,7 @@ import { readlinkSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../../tools/errors.ts";
+import { within } from "../../tools/waits.ts";
 import { scratchDir } from "../support/service.ts";
 import { Disk } from "./disk.ts";
 import { Ledger } from "./ledger.ts";
@@ -15,6 +16,8 @@ import { Service } from "./service.ts";
 import { judgeRemains, type Plan, soak } from "./soak.ts";
 
 const MiB = 2 ** 20;
+/** For the warm-up and the judging together. */
+const OVERTIME_MS = 600_000;
 
 function count(text: string): number {
   if (/^[1-9]\d{0,5}$/.test(text)) return Number(text);
@@ -48,16 +51,20 @@ const scratch = realpathSync(scratchDir("soak"));
 const logPath = join(scratch, "service.log");
 const ledger = new Ledger();
 const disk = await Disk.mount(scratch, (2048 + 32 * plan.boxes) * MiB);
-const service = new Service(disk, logPath, (how) => {
-  ledger.violate("service crashed", how);
-  service.start().catch((error) => ledger.violate("stuck", messageOf(error)));
-});
+const service = new Service(disk, logPath, ledger);
 await service.start();
 const proxy = new CuttingProxy(Number(new URL(service.url).port));
 await proxy.open();
 const world = { seed, scratch, disk, service, proxy, ledger, person: await signIn(service) };
 
-await soak(world, plan, interrupt.signal).catch((error) => ledger.violate("stuck", messageOf(error)));
+const judged = soak(world, plan, interrupt.signal).catch((error) => ledger.violate("stuck", messageOf(error)));
+if (
+  !(await within(
+    plan.seconds * 1000 + OVERTIME_MS,
+    judged.then(() => true),
+  ))
+)
+  ledger.violate("stuck", "The run did not end.");
 proxy.close();
 disk.free();
 await service.down().catch((error) => ledger.violate("stuck", messageOf(error)));

@@ -10,10 +10,12 @@ export async function signIn({ url, client }: World["service"]): Promise<Record<
 }
 
 /** Sends `text` in the request, and tells the ledger if that is acknowledged. Resolves to the answer's JSON, if so. */
-export async function tell({ service, person, ledger }: World, text: string, path: string, request: RequestInit) {
+export async function tell(world: World, text: string, path: string, request: RequestInit) {
+  const { service, person, ledger, disk } = world;
+  const from = Date.now();
   const answer = await fetch(service.url + path, { ...request, headers: person }).catch(() => undefined);
   const json = (await answer?.json().catch(() => {})) as { noteId?: string; code?: string; error?: string } | undefined;
-  if (!json || json.code === "disk_full") return undefined;
+  if (!json || (json.code === "disk_full" && disk.wasFullSince(from))) return undefined;
   if (json.code) return void ledger.violate("wrong error", `${path} gave ${json.code}: ${json.error}`);
   ledger.notes.add(text);
   return json;

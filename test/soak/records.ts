@@ -32,7 +32,10 @@ export async function judgeRecords({ ledger }: World, db: Records): Promise<void
   for (const text of ledger.notes) {
     const rows = await db.selectFrom("notes").select("deliveredAt").where("text", "=", text).execute();
     const at = rows[0]?.deliveredAt ?? 0;
-    const diedWithAdapter = ledger.lostCalls.some(({ from, to }) => from <= at && at <= to + AFTERMATH_MS);
+    const diedWithAdapter = ledger.adapterDeaths.some(
+      ({ agent, from, to }) => text.startsWith(`${agent}-`) && from <= at && at <= to + AFTERMATH_MS,
+    );
+    if (diedWithAdapter && !ledger.heard.has(text)) ledger.count("notes that died with an adapter");
     if (rows.length !== 1) ledger.violate(rows.length ? "note stored twice" : "note lost", text);
     else if (!ledger.heard.has(text) && !diedWithAdapter)
       ledger.violate("note not delivered", `${text}${at ? ", though it is marked so" : ""}`);

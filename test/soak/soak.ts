@@ -11,6 +11,8 @@ import { sabotage, sabotageRecords } from "./sabotage.ts";
 import { Worker } from "./worker.ts";
 import type { World } from "./world.ts";
 
+const REPORT_MS = 60_000;
+
 export interface Plan {
   boxes: number;
   clients: number;
@@ -59,11 +61,19 @@ export async function soak(world: World, plan: Plan, interrupted: AbortSignal): 
   const timer = setTimeout(() => timeUp.abort(), lengthMs);
   const ending = AbortSignal.any([timeUp.signal, interrupted]);
   const shareOf = (index: number) => Math.floor((plan.boxes + index) / plan.clients);
+  const boxesNow = () => workers.reduce((sum, { boxes }) => sum + boxes.size, 0);
+  const report = setInterval(() => {
+    const calls = [...ledger.tally].reduce((sum, [what, times]) => sum + (what.startsWith("answered") ? times : 0), 0);
+    console.log(`${new Date().toISOString()} ${boxesNow()} boxes, ${calls} calls answered`);
+  }, REPORT_MS);
   await Promise.all([
     causeFaults(world, workers, lengthMs, ending).catch(stuck),
     ...workers.map((worker, index) => worker.run(shareOf(index), ending).catch(stuck)),
   ]);
   clearTimeout(timer);
+  clearInterval(report);
+  if (boxesNow() < plan.boxes - plan.clients && !interrupted.aborted)
+    ledger.violate("too few boxes", `${boxesNow()} of ${plan.boxes} ran at the end`);
 
   console.log("Judging");
   const victim = new Worker("victim", world);

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { join } from "node:path";
 import { type Agent, Failed, insist } from "./agent.ts";
 import type { Dice } from "./dice.ts";
-import { ABSENT, type BoxLedger, digestOf } from "./ledger.ts";
+import { ABSENT, type BoxLedger, BUILT, digestOf } from "./ledger.ts";
 import { tell } from "./person.ts";
 import type { World } from "./world.ts";
 
@@ -75,8 +75,8 @@ export const work = {
     const { agent, box, dice, token, ledger } = turn;
     const [dir, input] = [`builds/${token}`, `input ${dice.below(BUILDS)}`];
     await write(turn, `${dir}/input`, input);
-    const acknowledge = box.willWrite(new Map([[`${dir}/out/made`, digestOf(input)]]));
-    const cmd = "mkdir -p out && cp input out/made";
+    const acknowledge = box.willWrite(new Map([[`${dir}/${BUILT}`, digestOf(input)]]));
+    const cmd = `mkdir -p out && cp input ${BUILT}`;
     const { exitCode, reused } = await agent.call("sandbox_build", { id: box.id, dir, cmd, out: ["out"] });
     if (exitCode === 0) acknowledge();
     if (reused) ledger.count("reused builds");
