@@ -32,7 +32,6 @@ import { migrate } from "./platform/database.ts";
 import { stampFormat } from "./platform/format.ts";
 import { createPreviews, previewMigrations } from "./previews/index.ts";
 import { createRegistry } from "./registry/index.ts";
-import { createReports, reportMigrations } from "./reports/index.ts";
 import { enforceHistory } from "./retention/index.ts";
 import { createReviews, reviewMigrations } from "./reviews/index.ts";
 import { createScene } from "./scene/index.ts";
@@ -70,7 +69,6 @@ export async function assemble(
     ...appMigrations,
     ...noteMigrations,
     ...reviewMigrations,
-    ...reportMigrations,
     ...takeoverMigrations,
     ...feedbackMigrations,
     ...designMigrations,
@@ -102,33 +100,24 @@ export async function assemble(
   const media = createMedia(context, { downloads, secrets });
   const app = createApp(context, { accounts, boxes, downloads, media, signIn });
   const logs = createLogs(context, { boxes, network, previews, secrets });
-  const screen = createScreen({ boxes, commands, media, driver, logs });
   const scene = createScene(context, { previews });
   const notes = createNotes(context, { app, boxes, conversations, secrets });
-  const reviews = createReviews(context, { app, boxes, network, notes, screen, secrets });
-  const reports = createReports(context, {
+  const takeovers = createTakeovers(context, { app, boxes, notes, secrets });
+  const screen = createScreen({ boxes, commands, driver, logs, media, takeovers });
+  const reviews = createReviews(context, {
     accounts,
     app,
     boxes,
     downloads,
     logs,
+    memberOf: signIn.memberOf,
     network,
     notes,
     previews,
-    reviews,
-    memberOf: signIn.memberOf,
-  });
-  const takeovers = createTakeovers(context, { app, boxes, notes, screen, secrets });
-  const live = createLive(context, {
-    accounts,
-    boxes,
-    commands,
-    memberOf: signIn.memberOf,
-    network,
-    reviews,
+    screen,
     secrets,
-    takeovers,
   });
+  const live = createLive(context, { accounts, boxes, commands, network, reviews, secrets, takeovers });
   const designs = createDesigns(context, { app, boxes, downloads, reviews, secrets, memberOf: signIn.memberOf });
   createToolchains(context, { boxes });
   const versions = createVersions(context, {
@@ -178,7 +167,6 @@ export async function assemble(
     ...app.handlers,
     ...notes.handlers,
     ...reviews.handlers,
-    ...reports.handlers,
     ...takeovers.handlers,
     ...feedback.handlers,
     ...designs.handlers,
@@ -216,7 +204,7 @@ export async function assemble(
       previews.router,
       environments.router,
       devices.router,
-      reports.router,
+      reviews.router,
       takeovers.router,
       live.router,
       designs.router,

@@ -10,8 +10,8 @@ import { Extensions } from "../platform/extensions.ts";
 import { boxChanged, boxListChanged } from "../platform/news.ts";
 import type { SignIn } from "../signin/index.ts";
 import type { AppExtension } from "./extension.ts";
+import { feedRoute } from "./feed.ts";
 import { createLanguages } from "./language.ts";
-import { liveRoute } from "./live.ts";
 import { createPages } from "./pages.ts";
 import { createSamples } from "./samples.ts";
 import { thumbnailRoute } from "./thumbnails.ts";
@@ -79,7 +79,7 @@ export function createApp(context: Context, { accounts, boxes, downloads, media,
 
   return {
     handlers,
-    accountRoutes: [liveRoute(topics, views), thumbnailRoute(downloads)],
+    accountRoutes: [feedRoute(topics, views), thumbnailRoute(downloads)],
     ...createPages({ settings, accounts, languages, signIn }),
     extend: extensions.add,
     beginStep: underway.begin,

@@ -18,7 +18,7 @@ export function designRouter(store: DesignStore, reviews: Reviews, memberOf: Sig
   const oneAtATime = pLimit(1);
 
   async function viewOf(request: Request): Promise<DesignView> {
-    const { round, author } = await reviews.admit(String(request.params.token), await memberOf(request));
+    const { round, author } = await reviews.admit(request);
     const design = round.kind === "design" && (await store.get(round.subject));
     if (!design) throw missing("design");
     const all = await store.versionsOf(design.id);

@@ -13,7 +13,6 @@ import type { Context } from "../platform/context.ts";
 import { guardedBy } from "../platform/guard.ts";
 import type { Reviews } from "../reviews/index.ts";
 import type { Secrets } from "../secrets/index.ts";
-import type { SignIn } from "../signin/index.ts";
 import type { Takeovers } from "../takeover/index.ts";
 import { permission } from "./handshake.ts";
 import { masked } from "./masked.ts";
@@ -26,7 +25,6 @@ interface Dependencies {
   accounts: Accounts;
   boxes: Boxes;
   commands: Commands;
-  memberOf: SignIn["memberOf"];
   network: Network;
   reviews: Reviews;
   secrets: Secrets;
@@ -36,7 +34,7 @@ interface Dependencies {
 const terminalQuery = terminalSize.extend({ name: callerId.default("main") });
 
 export function createLive(context: Context, dependencies: Dependencies) {
-  const { accounts, boxes, commands, memberOf, reviews, secrets, takeovers } = dependencies;
+  const { accounts, boxes, commands, reviews, secrets, takeovers } = dependencies;
   const open = createSessions(context, boxes);
   commands.extend({ live: async ({ accountId }, bytes) => masked(() => secrets.maskerOf(accountId), bytes) });
 
@@ -76,9 +74,8 @@ export function createLive(context: Context, dependencies: Dependencies) {
   };
 
   async function admit(request: Request) {
-    const member = await memberOf(request);
-    const { round, author } = await reviews.admit(String(request.params.token), member);
-    if (round.kind === "box" && round.boxId) return { round, boxId: round.boxId, member: author.signedIn && member };
+    const { round, member } = await reviews.admit(request);
+    if (round.kind === "box" && round.boxId) return { round, boxId: round.boxId, member };
     throw new SandboxError("not_found", "This review does not show a screen.", "Open its link.");
   }
 

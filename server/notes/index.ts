@@ -11,6 +11,7 @@ import type { Context } from "../platform/context.ts";
 import type { Secrets } from "../secrets/index.ts";
 import { createNoteStore, type Unread } from "./store.ts";
 
+export type { NewNote } from "./store.ts";
 export { noteMigrations } from "./tables.ts";
 
 const THREADS_IN_STATUS = 20;

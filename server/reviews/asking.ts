@@ -1,17 +1,13 @@
 // Opening a review of a box: what the person is to see, whether it loads, and its picture.
-import { once } from "node:events";
-import { get, type IncomingMessage } from "node:http";
-import type { Socket } from "node:net";
 import { messageOf, SandboxError } from "../../tools/errors.ts";
 import type { InputOf } from "../../tools/index.ts";
 import type { Box, Call, OpenBox } from "../platform/call.ts";
 import { log } from "../platform/log.ts";
 import type { Parts } from "./parts.ts";
-import type { Round } from "./tables.ts";
+import { PROBE_TIMEOUT_MS, probe } from "./probe.ts";
+import type { Round } from "./round.ts";
 
 type Input = InputOf<"sandbox_review">;
-
-const PROBE_TIMEOUT_MS = 5000;
 
 /** A path, a query and a fragment, also out of a whole URL. Nothing in it can name another host. */
 function pathOf(given = "/"): string {
@@ -20,7 +16,7 @@ function pathOf(given = "/"): string {
   throw new SandboxError("invalid_argument", "path: give one such as /checkout?step=2");
 }
 
-export function asking({ store, boxes, network, notes, screen, secrets }: Parts) {
+export function asking({ rounds, boxes, network, notes, screen, secrets }: Parts) {
   /** The page to open, and its origin as the box's own browser reaches it. */
   async function pageOf(box: OpenBox, { open, port }: Input) {
     if (open === "box") return undefined;
@@ -35,14 +31,9 @@ export function asking({ store, boxes, network, notes, screen, secrets }: Parts)
     throw new SandboxError("invalid_argument", `port: required, since ${cause}`, hint);
   }
 
-  async function whyNotLoading(box: OpenBox, target: string | number, url: string): Promise<string | undefined> {
+  async function whyNotLoading(box: OpenBox, target: string | number, path: string): Promise<string | undefined> {
     try {
-      const socket = (await network.open(box, target)) as Socket;
-      const signal = AbortSignal.timeout(PROBE_TIMEOUT_MS);
-      const headers = { accept: "text/html", host: "localhost" };
-      const request = get(url, { createConnection: () => socket, headers, signal });
-      const [{ statusCode = 0 }] = (await once(request, "response")) as [IncomingMessage];
-      request.on("error", () => {}).destroy();
+      const { statusCode = 0 } = await probe(network, box, target, path);
       // A page that asks for a sign-in of its own has loaded.
       return statusCode >= 404 ? `The page answers with status ${statusCode}.` : undefined;
     } catch (error) {
@@ -55,7 +46,7 @@ export function asking({ store, boxes, network, notes, screen, secrets }: Parts)
 
   async function addPicture(round: Round, box: Box, url: string | undefined): Promise<void> {
     const pictureId = await boxes.use(box, (open) => screen.pictureIdOf(open, url, "For the review"));
-    await store.update(round.id, { pictureId: pictureId ?? null });
+    await rounds.update(round.id, { pictureId: pictureId ?? null });
   }
 
   return async (box: OpenBox, input: Input, call: Call): Promise<Round> => {
@@ -69,15 +60,15 @@ export function asking({ store, boxes, network, notes, screen, secrets }: Parts)
     const kind = page ? "web" : "box";
     // A client sends a call again when its stream breaks, and the person may have answered in between.
     const isSame = (round: Round) => round.what === what && round.conversationId === conversationId;
-    const same = (await store.openOn(accountId, subject)).find((one) => isSame(one) && one.sharedUntil > Date.now());
+    const same = (await rounds.openOn(accountId, subject)).find((one) => isSame(one) && one.sharedUntil > Date.now());
     const answered =
-      !same && (await store.onSubjectAmong(subject, await notes.unreadReviewIds(accountId))).find(isSame);
+      !same && (await rounds.onSubjectAmong(subject, await notes.unreadReviewIds(accountId))).find(isSame);
     if (answered) return answered;
     const round =
       same ??
-      (await store.begin({ accountId, boxId, conversationId, kind, what, subject, target: page?.target, path }));
-    const warning = (page && (await whyNotLoading(box, page.target, page.inBox + path))) ?? null;
-    if (warning !== round.warning) await store.update(round.id, { warning });
+      (await rounds.begin({ accountId, boxId, conversationId, kind, what, subject, target: page?.target, path }));
+    const warning = (page && (await whyNotLoading(box, page.target, path))) ?? null;
+    if (warning !== round.warning) await rounds.update(round.id, { warning });
     if (!warning && !round.pictureId) {
       addPicture(round, box, page && page.inBox + path).catch((err) => log.debug({ err }, "A review has no picture"));
     }

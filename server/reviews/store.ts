@@ -3,7 +3,7 @@ import type { Context } from "../platform/context.ts";
 import { newId } from "../platform/ids.ts";
 import { boxChanged, inboxChanged } from "../platform/news.ts";
 import { DAY_MS } from "../platform/time.ts";
-import type { Round, RoundRow } from "./tables.ts";
+import type { Round, RoundRow } from "./round.ts";
 
 export type NewRound = Pick<Round, "accountId" | "boxId" | "conversationId" | "kind" | "what" | "subject"> &
   Partial<Pick<Round, "target" | "path" | "pictureId">>;

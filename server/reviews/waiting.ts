@@ -1,15 +1,12 @@
 import { reaches } from "../../tools/access.ts";
 import { SandboxError } from "../../tools/errors.ts";
 import type { InputOf } from "../../tools/index.ts";
-import type { Call, Caller, Handlers } from "../platform/call.ts";
+import type { Call, Handlers } from "../platform/call.ts";
 import { asking } from "./asking.ts";
 import type { Parts } from "./parts.ts";
+import type { Reading } from "./report/reading.ts";
+import { pageOfRound, type Round } from "./round.ts";
 import { anyReviewTopic, reviewTopic } from "./store.ts";
-import type { Round } from "./tables.ts";
-
-/** The share link lets anybody answer, so a viewer is sent by the round's id, which admits no guest. */
-export const pageOfRound = ({ id, token }: Round, forWhom?: Caller): string =>
-  `/r/${forWhom?.role === "viewer" ? id : token}`;
 
 const hints: Partial<Record<Round["status"], string>> = {
   open: "The review is still open. Call again with its reviewId, or go on: the answer will arrive as fromHuman.",
@@ -25,8 +22,8 @@ const waitOf = ({ deadline, signal }: Call, waitSec = Number.POSITIVE_INFINITY) 
 });
 
 /** A wait holds no box awake, and needs nothing but the round's id, so it can be resumed after a restart. */
-export function waitingHandlers(parts: Parts): Handlers<"sandbox_review" | "review_watch"> {
-  const { store, topics, boxes, notes, extensions } = parts;
+export function waitingHandlers(parts: Parts, reading: Reading): Handlers<"sandbox_review" | "review_watch"> {
+  const { rounds, topics, boxes, notes } = parts;
   const ask = asking(parts);
 
   /** A client that was started again has a new conversation id, and the answer must find it. */
@@ -38,7 +35,7 @@ export function waitingHandlers(parts: Parts): Handlers<"sandbox_review" | "revi
       conversationId !== round.conversationId &&
       (await notes.standsIn(call, round.conversationId))
     ) {
-      await store.update(round.id, { conversationId }, ["open"]);
+      await rounds.update(round.id, { conversationId }, ["open"]);
     }
     return round;
   }
@@ -46,7 +43,7 @@ export function waitingHandlers(parts: Parts): Handlers<"sandbox_review" | "revi
   async function roundFor(input: InputOf<"sandbox_review">, call: Call): Promise<Round> {
     const { accountId } = call.caller;
     const box = input.id && (await boxes.find(accountId, input.id));
-    if (input.reviewId) return resume(await store.find(accountId, input.reviewId), call);
+    if (input.reviewId) return resume(await rounds.find(accountId, input.reviewId), call);
     if (!box) throw new SandboxError("invalid_argument", "id: required, unless reviewId is given");
     return boxes.use(box, (open) => ask(open, input, call), call.conversationId ?? null);
   }
@@ -56,7 +53,7 @@ export function waitingHandlers(parts: Parts): Handlers<"sandbox_review" | "revi
       const wait = waitOf(call, input.waitSec);
       const asked = await roundFor(input, call);
       const { id, accountId } = asked;
-      const readSettled = () => store.get(id).then((round) => (round.status === "open" ? undefined : round));
+      const readSettled = () => rounds.get(id).then((round) => (round.status === "open" ? undefined : round));
       // An agent whose page is broken should mend it, not wait for the person to find out.
       const isBroken = !input.reviewId && asked.warning && input.waitSec === undefined;
       const { status, reportId } = (!isBroken && (await topics.until(reviewTopic(id), readSettled, wait))) || asked;
@@ -69,7 +66,7 @@ export function waitingHandlers(parts: Parts): Handlers<"sandbox_review" | "revi
         hint: status === "open" && !call.conversationId ? COME_BACK : hints[status],
       };
       if (!reportId) return result;
-      const more = await extensions.gather((extension) => extension.report?.(reportId, call));
+      const more = await reading.enclosuresOf(reportId, call);
       const fromHuman = await notes.ofReport(accountId, reportId);
       await notes.takeAs(call, (note) => note.reportId === reportId);
       return { ...result, reportId, fromHuman, ...more };
@@ -79,7 +76,7 @@ export function waitingHandlers(parts: Parts): Handlers<"sandbox_review" | "revi
       const { accountId } = call.caller;
       const look = async () => {
         // In this order, since a round is settled only after its notes are stored.
-        const open = await store.openAmong(accountId, reviewIds);
+        const open = await rounds.openAmong(accountId, reviewIds);
         const isAnyOpen = open.some(({ createdAt }) => Date.now() - createdAt < openedWithinSec * 1000);
         const isWanted = (note: { reviewId: string | null }) => reviewIds.includes(note.reviewId ?? "");
         const fromHuman = call.signal.aborted ? [] : await notes.take(accountId, isWanted, call.answerIds?.[0]);

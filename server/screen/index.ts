@@ -4,8 +4,8 @@ import type { Boxes } from "../boxes/index.ts";
 import type { Commands } from "../commands/index.ts";
 import type { Media } from "../media/index.ts";
 import type { BoxCall, Handlers, OpenBox } from "../platform/call.ts";
-import { Extensions } from "../platform/extensions.ts";
 import { log } from "../platform/log.ts";
+import type { Takeovers } from "../takeover/index.ts";
 import { createNews, type NewsDependencies } from "./news.ts";
 import { requestsOf } from "./requests.ts";
 import { capture, present, record, shoot } from "./shot.ts";
@@ -14,20 +14,12 @@ interface Dependencies extends NewsDependencies {
   boxes: Boxes;
   commands: Commands;
   media: Media;
+  takeovers: Takeovers;
 }
 
-/** How another feature takes part in the use of a screen. */
-interface ScreenExtension {
-  /** Comes before every picture, recording and action. It may refuse, or make the call wait. */
-  before?(use: "look" | "act", box: OpenBox): Promise<void>;
-}
-
-export function createScreen({ boxes, commands, media, ...others }: Dependencies) {
-  const extensions = new Extensions<ScreenExtension>();
-  const before = (use: "look" | "act", box: OpenBox) => extensions.ask((extension) => extension.before?.(use, box));
-
+export function createScreen({ boxes, commands, media, takeovers, ...others }: Dependencies) {
   async function keepEvidence(box: OpenBox, { cmd, note, files }: boxd.Evidence, origin?: string) {
-    await before("look", box);
+    await takeovers.refuseIfHeld(box);
     const fetch = async ({ kind, name }: boxd.ScreenFile) => ({
       kind,
       content: (await box.link.open(boxd.screenFile, { name })).bytes,
@@ -62,14 +54,14 @@ export function createScreen({ boxes, commands, media, ...others }: Dependencies
   const handlers: Handlers<"sandbox_shot" | "sandbox_act"> = {
     async sandbox_shot(input, call) {
       const requests = requestsOf(input);
-      await before("look", call.box);
+      await takeovers.refuseIfHeld(call.box);
       if (input.record) return record(media, input, call);
       const shooting = shoot(media, requests, input, call);
       return requests.some(({ target }) => target === "url" || target === "tab") ? withLogs(call, shooting) : shooting;
     },
 
     async sandbox_act({ actions, tab, note }, call) {
-      await before("act", call.box);
+      await takeovers.waitIfHeld(call.box);
       const { reply, bytes } = await withLogs(call, call.box.link.open(boxd.act, { actions, tab }));
       const { url, pictures } = await present(media, call, { summary: describeActions(actions), note }, bytes);
       return { ok: !reply.error, ...reply, url, pictures };
@@ -78,9 +70,11 @@ export function createScreen({ boxes, commands, media, ...others }: Dependencies
 
   /** Of the page at `url`, or else of the screen. */
   async function pictureIdOf(box: OpenBox, url: string | undefined, note: string) {
-    await before("look", box);
+    await takeovers.refuseIfHeld(box);
     return capture(media, box, url ? { target: "url", url } : { target: "screen" }, note);
   }
 
-  return { handlers, pictureIdOf, extend: extensions.add };
+  return { handlers, pictureIdOf };
 }
+
+export type Screen = ReturnType<typeof createScreen>;

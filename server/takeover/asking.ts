@@ -53,7 +53,8 @@ export function askingHandler({ store, topics, boxes, notes, secrets }: Parts): 
     const takeover = (await topics.until(takeoverTopic(box.id), readSettled, { deadline, signal })) ?? (await read());
     if (!isOpen(takeover) && !signal.aborted) {
       await store.update(id, [takeover.status], { toldAt: Date.now() });
-      await notes.take(box.accountId, (unread) => unread.id === noteIdOf(id));
+      // A note that came after time ran out is not in this result, and must still ride on it as fromHuman.
+      if (takeover.note) await notes.take(box.accountId, (unread) => unread.id === noteIdOf(id), call.answerIds?.[0]);
     }
     return resultOf(takeover, call);
   };

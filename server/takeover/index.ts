@@ -31,7 +31,7 @@ const cardOf = (takeover: Takeover): Card => ({
 
 export function createTakeovers(context: Context, dependencies: Dependencies) {
   const { topics, replicas, stopping } = context;
-  const { app, boxes, screen } = dependencies;
+  const { app, boxes } = dependencies;
   const extensions = new Extensions<{ opened(takeover: Takeover): Promise<void> }>();
   const store = createTakeoverStore(context, (takeover) => extensions.ask(({ opened }) => opened(takeover)));
   const parts = { ...context, ...dependencies, store };
@@ -42,18 +42,19 @@ export function createTakeovers(context: Context, dependencies: Dependencies) {
     return (takeover?.status === "held" && takeover.holderId) || undefined;
   }
 
-  replicas.repeat("Ending overdue takeovers", EXPIRY_CHECK_MS, store.expireOverdue);
+  async function refuseIfHeld(box: Box): Promise<void> {
+    if (!(await holderOf(box))) return;
+    const hint = "Wait for it with sandbox_takeover, then call again.";
+    throw new SandboxError("conflict", "A person holds the screen, and no picture is taken meanwhile.", hint);
+  }
 
-  screen.extend({
-    async before(use, box) {
-      if (!(await holderOf(box))) return;
-      const wait = { deadline: Date.now() + 2 * LINK_MS, signal: stopping };
-      const isFree = async () => !(await holderOf(box)) || undefined;
-      if (use === "act" && (await topics.until(takeoverTopic(box.id), isFree, wait))) return;
-      const hint = "Wait for it with sandbox_takeover, then call again.";
-      throw new SandboxError("conflict", "A person holds the screen, and no picture is taken meanwhile.", hint);
-    },
-  });
+  async function waitIfHeld(box: Box): Promise<void> {
+    const isFree = async () => !(await holderOf(box)) || undefined;
+    await topics.until(takeoverTopic(box.id), isFree, { deadline: Date.now() + 2 * LINK_MS, signal: stopping });
+    await refuseIfHeld(box);
+  }
+
+  replicas.repeat("Ending overdue takeovers", EXPIRY_CHECK_MS, store.expireOverdue);
 
   boxes.extend({
     async connected(box) {
@@ -83,6 +84,8 @@ export function createTakeovers(context: Context, dependencies: Dependencies) {
     handlers: { sandbox_takeover: askingHandler(parts), ...holdingHandlers(parts) },
     router: Router().get("/takeover/:id", app.memberPage),
     holderOf,
+    refuseIfHeld,
+    waitIfHeld,
     openIn: store.openIn,
     extend: extensions.add,
   };

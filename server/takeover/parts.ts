@@ -2,7 +2,6 @@ import type { App } from "../app/index.ts";
 import type { Boxes } from "../boxes/index.ts";
 import type { Notes } from "../notes/index.ts";
 import type { Context } from "../platform/context.ts";
-import type { createScreen } from "../screen/index.ts";
 import type { Secrets } from "../secrets/index.ts";
 import type { TakeoverStore } from "./store.ts";
 
@@ -10,7 +9,6 @@ export interface Dependencies {
   app: App;
   boxes: Boxes;
   notes: Notes;
-  screen: ReturnType<typeof createScreen>;
   secrets: Secrets;
 }
 

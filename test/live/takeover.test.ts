@@ -54,19 +54,27 @@ test("an agent that asks for something else gets a new takeover, and the note of
   expect(next.takeoverId).not.toBe(takeoverId);
 });
 
-test("a link ends with its 30 minutes, and cannot be opened afterwards", async () => {
-  const [{ id }, ana] = [await service.box(), await person("Ana")];
+test("a link ends with its 30 minutes, and a note that was being written then still arrives", async () => {
+  const [{ id }, held, ana] = [await service.box(), await service.box(), await person("Ana")];
+  const late = { takeoverId: (await ask(held.id)).takeoverId };
+  await ana.callUnchecked("takeover_hold", late);
   const before = Date.now();
   const { takeoverId, expiresAt = "" } = await ask(id);
   const askedAt = Date.parse(expiresAt) - 30 * 60_000;
   expect([askedAt >= before, askedAt <= Date.now()]).toEqual([true, true]);
   await service.kill();
   const db = openSqlite(join(service.data, "service.db")).withTables<{ takeovers: Takeover }>();
-  await db.updateTable("takeovers").set({ expiresAt: Date.now() }).where("id", "=", takeoverId).execute();
+  await db
+    .updateTable("takeovers")
+    .set({ expiresAt: Date.now() })
+    .where("id", "in", [takeoverId, late.takeoverId])
+    .execute();
   await db.destroy();
   await service.start();
   expect(await service.client.call("sandbox_takeover", { id })).toMatchObject({ outcome: "expired" });
   expect(await ana.callUnchecked("takeover_hold", { takeoverId })).toMatchObject({ status: "expired", isMine: false });
+  await ana.callUnchecked("takeover_return", { ...late, note: "Paid" });
+  expect(await ask(held.id)).toMatchObject({ outcome: "expired", fromHuman: [{ text: "Paid" }] });
 });
 
 test("a waiting agent lets the box freeze, and hears when it is stopped", async () => {

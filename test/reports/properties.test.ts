@@ -2,8 +2,8 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkedFile } from "../../server/reports/file-types.ts";
-import { tieToMarks } from "../../server/reports/wording.ts";
+import { checkedFile } from "../../server/reviews/report/file-types.ts";
+import { tieToMarks } from "../../server/reviews/report/wording.ts";
 
 const options = { seed: 6, numRuns: 200 };
 

@@ -1,16 +1,19 @@
 // A web review on its preview: who gets in, whose pages get the overlay, and the way to the overlay's frame.
 import type { IncomingMessage } from "node:http";
-import { mayCall } from "../../tools/access.ts";
-import { sandboxExec } from "../../tools/commands.ts";
-import { SandboxError } from "../../tools/errors.ts";
-import { sendBrowserScript } from "../platform/browser-scripts.ts";
-import type { Box, Caller } from "../platform/call.ts";
-import { DAY_MS, HOUR_MS } from "../platform/time.ts";
-import { grantOf, type Visit } from "../previews/index.ts";
-import { type Round, reviewTopic } from "../reviews/index.ts";
-import type { Parts } from "./parts.ts";
+import { mayCall } from "../../../tools/access.ts";
+import { sandboxExec } from "../../../tools/commands.ts";
+import { SandboxError } from "../../../tools/errors.ts";
+import { sendBrowserScript } from "../../platform/browser-scripts.ts";
+import type { Box, Caller } from "../../platform/call.ts";
+import { DAY_MS, HOUR_MS } from "../../platform/time.ts";
+import { grantOf, type Visit } from "../../previews/index.ts";
+import type { Parts } from "../parts.ts";
+import type { Round } from "../round.ts";
+import { reviewTopic } from "../store.ts";
 import type { People } from "./people.ts";
-import type { ReportTables } from "./tables.ts";
+
+/** The round for which a member's browser last opened a box's page, and so gets the overlay there. */
+type Tables = { reviewVisits: { boxId: string; credentialId: string; token: string; createdAt: number } };
 
 const NAME = "review";
 const scripts = new Map([
@@ -18,12 +21,12 @@ const scripts = new Map([
   ["snapshot.js", "overlay-snapshot"],
 ]);
 
-export function createOverlay({ previews, reviews, topics, replicas, ...parts }: Parts, people: People) {
-  const db = parts.db.withTables<ReportTables>();
+export function createOverlay({ previews, topics, replicas, ...parts }: Parts, people: People) {
+  const db = parts.db.withTables<Tables>();
   const watched = new Set<string>();
 
   const roundFor = (token: string, member?: Caller) =>
-    reviews.admit(token, member).then(
+    people.admitTo(token, member).then(
       ({ round }) => round,
       (error) => (error instanceof SandboxError ? undefined : Promise.reject(error)),
     );
@@ -69,7 +72,7 @@ export function createOverlay({ previews, reviews, topics, replicas, ...parts }:
       const round = path === "panel" && (await roundAt(visit));
       if (!round) throw new SandboxError("not_found", "No review is under way here.", "Open the review's link.");
       const Location = await frameUrl(request, round, visit.visitor);
-      response.writeHead(302, { Location, "Cache-Control": "no-store" }).end();
+      response.writeHead(302, { Location, "Cache-Control": "no-reports" }).end();
     },
 
     /** A page needs its box's other web services. Other bare ports stay shut. */

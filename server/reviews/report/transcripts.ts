@@ -1,12 +1,12 @@
 // Speech as text: what the person's browser heard, or else what the operator's OpenAI-compatible endpoint hears.
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
-import { messageOf } from "../../tools/errors.ts";
-import type { Speech, Transcript } from "../../tools/reports.ts";
-import { within } from "../../tools/waits.ts";
-import { log } from "../platform/log.ts";
-import type { Parts } from "./parts.ts";
-import type { KeptFile, Report } from "./tables.ts";
+import { messageOf } from "../../../tools/errors.ts";
+import type { Speech, Transcript } from "../../../tools/reports.ts";
+import { within } from "../../../tools/waits.ts";
+import { log } from "../../platform/log.ts";
+import type { Parts } from "../parts.ts";
+import type { KeptFile, Report } from "./store.ts";
 import { tieToMarks } from "./wording.ts";
 
 type Recording = Report["recordings"][number];
@@ -17,7 +17,7 @@ const answer = z.object({
   segments: z.array(z.object({ start: z.number(), end: z.number(), text: z.string() })).nullish(),
 });
 
-export function createTranscripts({ settings, downloads, store }: Parts) {
+export function createTranscripts({ settings, downloads, reports }: Parts) {
   const { transcribeUrl, transcribeModel, transcribeKey } = settings;
   const underWay = new Map<string, Promise<Speech[] | Error>>();
 
@@ -40,14 +40,14 @@ export function createTranscripts({ settings, downloads, store }: Parts) {
     const speech = (segments?.length ? segments : [{ start: 0, end: durationSec, text }])
       .map(({ start, end, text }) => ({ startSec: start, endSec: end, text: text.trim() }))
       .filter(({ text }) => text);
-    await store.keepSpeech(report.id, id, speech);
+    await reports.keepSpeech(report.id, id, speech);
     return speech;
   }
 
   /** A failure is not kept, so the next reading tries again. */
   function hear(url: string, report: Report, recording: Recording): Promise<Speech[] | Error> {
     const key = `${report.id} ${recording.id}`;
-    const start = async () => (await store.speechOf(report.id, recording.id)) ?? ask(url, report, recording);
+    const start = async () => (await reports.speechOf(report.id, recording.id)) ?? ask(url, report, recording);
     const fail = (err: unknown) => {
       log.warn({ err }, "A recording could not be transcribed");
       return new Error(err instanceof z.ZodError ? "its answer is no transcript" : messageOf(err));

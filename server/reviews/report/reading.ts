@@ -1,16 +1,16 @@
 // A report as the agent gets it.
 import { buffer } from "node:stream/consumers";
 import pLimit from "p-limit";
-import { reaches } from "../../tools/access.ts";
-import type { TimelineEntry } from "../../tools/app.ts";
-import type { Picture } from "../../tools/define.ts";
-import { SandboxError } from "../../tools/errors.ts";
-import type { ReportContents } from "../../tools/reports.ts";
-import { thumbnailUrlOf } from "../app/index.ts";
-import type { Call, Handlers } from "../platform/call.ts";
-import { DAY_MS, iso } from "../platform/time.ts";
-import { KEEP_FILES_MS, type Parts } from "./parts.ts";
-import type { KeptFile, Report } from "./tables.ts";
+import { reaches } from "../../../tools/access.ts";
+import type { TimelineEntry } from "../../../tools/app.ts";
+import type { Picture } from "../../../tools/define.ts";
+import { SandboxError } from "../../../tools/errors.ts";
+import type { ReportContents } from "../../../tools/reports.ts";
+import { thumbnailUrlOf } from "../../app/index.ts";
+import type { Call, Handlers } from "../../platform/call.ts";
+import { DAY_MS, iso } from "../../platform/time.ts";
+import type { Parts } from "../parts.ts";
+import { KEEP_FILES_MS, type KeptFile, type Report } from "./store.ts";
 import type { Transcripts } from "./transcripts.ts";
 
 const MAX_SIDE = 1568;
@@ -32,7 +32,7 @@ function imagesOf({ marks, attachments }: Report) {
   ];
 }
 
-export function createReading({ downloads, notes, store }: Parts, transcripts: Transcripts) {
+export function createReading({ downloads, notes, reports }: Parts, transcripts: Transcripts) {
   const urlOf = (report: Report, name: string, call: Call) => downloads.urlOf(call, report.files[name] as KeptFile).url;
 
   /** Always encoded anew: a broken picture in a result would make every later request of that conversation fail. */
@@ -96,7 +96,7 @@ export function createReading({ downloads, notes, store }: Parts, transcripts: T
   }
 
   const sandbox_report: Handlers["sandbox_report"] = async ({ reportId, recordingId, at }, call) => {
-    const report = await store.get(reportId);
+    const report = await reports.get(reportId);
     if (report?.accountId !== call.caller.accountId || !reaches(call.caller, report.boxId)) {
       throw new SandboxError("not_found", "There is no such report.", "Give the reportId of a review or of a note.");
     }
@@ -128,5 +128,18 @@ export function createReading({ downloads, notes, store }: Parts, transcripts: T
       : [];
   }
 
-  return { contentsOf, entriesOf, sandbox_report };
+  return {
+    sandbox_report,
+    timelineOf: async (boxId: string, limit: number, call: Call) =>
+      (await reports.ofBox(boxId, limit)).flatMap((report) => entriesOf(report, call)),
+
+    /** What came with a report's notes, for the call that waited for it. Empty lists are left out. */
+    async enclosuresOf(reportId: string, call: Call) {
+      const report = await reports.get(reportId);
+      const contents = report ? await contentsOf(report, call) : {};
+      return Object.fromEntries(Object.entries<{ length: number }>(contents).filter(([, value]) => value.length));
+    },
+  };
 }
+
+export type Reading = ReturnType<typeof createReading>;

@@ -1,3 +1,4 @@
+import type { Caller } from "../platform/call.ts";
 import type { Migrations } from "../platform/database.ts";
 
 /** One asking of a person: a review of a box, or one version of a design. */
@@ -25,10 +26,23 @@ export interface Round {
   createdAt: number;
 }
 
+export interface Author {
+  name: string;
+  signedIn: boolean;
+  memberId?: string;
+}
+
+export const isOpenToGuests = ({ status, sharedUntil }: Round): boolean =>
+  status === "open" && sharedUntil > Date.now();
+
+/** The share link lets anybody answer, so a viewer is sent by the round's id, which admits no guest. */
+export const pageOfRound = ({ id, token }: Round, forWhom?: Caller): string =>
+  `/r/${forWhom?.role === "viewer" ? id : token}`;
+
 /** `target` is JSON, since a name and a port differ. */
 export type RoundRow = Omit<Round, "target"> & { target: string };
 
-export const reviewMigrations: Migrations = {
+export const roundMigrations: Migrations = {
   async "reviews-1"({ schema }) {
     let rounds = schema
       .createTable("rounds")

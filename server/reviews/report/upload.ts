@@ -2,14 +2,13 @@
 import { on } from "node:events";
 import type { IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
-import { messageOf, SandboxError } from "../../tools/errors.ts";
-import { reportLimits } from "../../tools/report-limits.ts";
-import { type Submission, submission } from "../../tools/reports.ts";
-import { parseArguments } from "../../tools/validate.ts";
-import type { Downloads } from "../downloads/index.ts";
+import { messageOf, SandboxError } from "../../../tools/errors.ts";
+import { reportLimits } from "../../../tools/report-limits.ts";
+import { type Submission, submission } from "../../../tools/reports.ts";
+import { parseArguments } from "../../../tools/validate.ts";
+import type { Downloads } from "../../downloads/index.ts";
 import { checkedFile } from "./file-types.ts";
-import { KEEP_FILES_MS } from "./parts.ts";
-import type { KeptFile } from "./tables.ts";
+import { KEEP_FILES_MS, type KeptFile } from "./store.ts";
 
 const MAX_JSON_BYTES = 4 * 2 ** 20;
 

@@ -1,7 +1,11 @@
 // A report as the notes that the agent reads, and its speech as a transcript.
-import type { Speech, Submission, Transcript } from "../../tools/reports.ts";
+import { hash } from "node:crypto";
+import type { Speech, Submission, Transcript } from "../../../tools/reports.ts";
+import type { NewNote } from "../../notes/index.ts";
+import type { Round } from "../round.ts";
+import type { Report } from "./store.ts";
 
-export function notesOf({ text, marks, attachments, recordings }: Submission): { text: string; anchor?: object }[] {
+function textsOf({ text, marks, attachments, recordings }: Submission): { text: string; anchor?: object }[] {
   return [
     ...(text.trim() ? [{ text }] : []),
     ...marks.map(({ kind, text, area, target, during }, index) => ({
@@ -16,6 +20,20 @@ export function notesOf({ text, marks, attachments, recordings }: Submission): {
       anchor: { kind: "recording", recordingId: id },
     })),
   ];
+}
+
+export const isEmpty = (sent: Submission): boolean => !textsOf(sent).length;
+
+/** At least one, since the agent must hear of a wordless answer too. The same report gives the same ids. */
+export function notesOf(report: Report, { id: reviewId, conversationId }: Round): NewNote[] {
+  const { id: reportId, accountId, boxId, outcome, author } = report;
+  return (isEmpty(report) ? [{ text: "" }] : textsOf(report)).map(({ text, anchor }, index) => ({
+    ...{ accountId, boxId, conversationId, reviewId, reportId, outcome, author: author.name },
+    id: `note_${hash("sha256", `${reviewId} ${reportId} ${index}`).slice(0, 16)}`,
+    writer: author.signedIn ? "member" : "guest",
+    text: text || (anchor ? "(A mark with no text.)" : ""),
+    anchor: anchor ? JSON.stringify(anchor) : null,
+  }));
 }
 
 /** People point a little before or after they speak, so a mark belongs to the words that are nearest in time. */

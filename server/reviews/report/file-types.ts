@@ -1,5 +1,5 @@
 // A file is served with a type only if its first bytes agree, so that nothing a guest sends can pose as something else.
-import { SandboxError } from "../../tools/errors.ts";
+import { SandboxError } from "../../../tools/errors.ts";
 
 const WEBM = { at: 0, mark: "\x1a\x45\xdf\xa3", extension: "webm" };
 const MP4 = { at: 4, mark: "ftyp", extension: "mp4" };

@@ -1,16 +1,16 @@
 // Takes a person's answer. The browser names each report, so sending one again gives the same one.
 import type { Request, RequestHandler } from "express";
-import { SandboxError } from "../../tools/errors.ts";
-import { within } from "../../tools/waits.ts";
-import { inBackground, iso } from "../platform/time.ts";
-import type { Round } from "../reviews/index.ts";
-import type { Overlay } from "./overlay.ts";
-import type { Parts } from "./parts.ts";
-import type { People } from "./people.ts";
-import type { Report } from "./tables.ts";
+import { SandboxError } from "../../../tools/errors.ts";
+import { within } from "../../../tools/waits.ts";
+import { inBackground, iso } from "../../platform/time.ts";
+import type { Overlay } from "../link/overlay.ts";
+import type { People } from "../link/people.ts";
+import type { Parts } from "../parts.ts";
+import type { Round } from "../round.ts";
+import type { Report } from "./store.ts";
 import type { Transcripts } from "./transcripts.ts";
 import { receive } from "./upload.ts";
-import { notesOf } from "./wording.ts";
+import { isEmpty, notesOf } from "./wording.ts";
 
 const MAX_UPLOADS_PER_ROUND = 8;
 const MAX_PAGE_ERRORS = 10;
@@ -18,7 +18,7 @@ const MAX_PAGE_ERRORS = 10;
 const ERRORS_WAIT_MS = 3000;
 
 export function sendingHandler(parts: Parts, people: People, overlay: Overlay, transcripts: Transcripts) {
-  const { downloads, logs, reviews, store } = parts;
+  const { downloads, logs, notes, rounds, reports } = parts;
   const uploads = new Map<string, number>();
 
   async function pageErrorsOf({ kind, accountId, boxId, createdAt }: Round) {
@@ -43,7 +43,7 @@ export function sendingHandler(parts: Parts, people: People, overlay: Overlay, t
     if (!mayAnswer) throw new SandboxError("forbidden", "A viewer may look, but not answer.");
     const { accountId, boxId, what } = round;
     const sent = await counted(round, () => receive(request, downloads, accountId));
-    if (sent.outcome === "report" && !notesOf(sent).length) {
+    if (sent.outcome === "report" && isEmpty(sent)) {
       throw new SandboxError("invalid_argument", "The report is empty.", "Write a note, or say that it is done.");
     }
     const pageErrors = await pageErrorsOf(round);
@@ -59,9 +59,9 @@ export function sendingHandler(parts: Parts, people: People, overlay: Overlay, t
       pageErrors,
     };
     if (member) await overlay.leave(round, member);
-    if (await store.add(report)) return report;
+    if (await reports.add(report)) return report;
     await Promise.all(Object.values(sent.files).map((file) => downloads.discard(file.id)));
-    return store.get(id);
+    return reports.get(id);
   }
 
   const handler: RequestHandler = async (request, response) => {
@@ -73,13 +73,15 @@ export function sendingHandler(parts: Parts, people: People, overlay: Overlay, t
       throw new SandboxError("invalid_argument", "A report's id is rpt_ and 16 to 40 lower-case letters and digits.");
     }
     // Asked first, since a guest's first sending ended their link, and its answer may have been lost.
-    const report = (await store.get(reportId)) ?? (await take(request, reportId));
-    const round = report && (await reviews.get(report.roundId));
+    const report = (await reports.get(reportId)) ?? (await take(request, reportId));
+    const round = report && (await rounds.get(report.roundId));
     if (!report || !round || ![round.token, round.id].includes(String(request.params.token))) {
       throw new SandboxError("conflict", "Another review's report has this id.", "Change the report, and send it.");
     }
     inBackground("Transcribing a report", transcripts(report, 0));
-    await reviews.answer(round, report.author, { outcome: report.outcome, reportId, notes: notesOf(report) });
+    // In this order, so that whoever finds the round settled finds its notes. Those of a late answer arrive all the same.
+    await notes.add(notesOf(report, round));
+    await rounds.update(round.id, { status: report.outcome, reportId }, ["open", "closed"]);
     // A browser reads no answer until it has sent all.
     request.resume();
     response.json({ reportId });

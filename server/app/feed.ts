@@ -115,7 +115,7 @@ function feed(socket: WebSocket, call: Call, topics: Topics, views: Views): void
   refreshList();
 }
 
-export function liveRoute(topics: Topics, views: Views): Route {
+export function feedRoute(topics: Topics, views: Views): Route {
   const counts = new Map<string, number>();
   const count = (memberId: string, by: number) => counts.set(memberId, (counts.get(memberId) ?? 0) + by);
   return {

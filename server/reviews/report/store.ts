@@ -1,6 +1,9 @@
-import type { ReportContents, Speech, Submission } from "../../tools/reports.ts";
-import type { Database, Migrations } from "../platform/database.ts";
-import type { Author } from "../reviews/index.ts";
+import type { ReportContents, Speech, Submission } from "../../../tools/reports.ts";
+import type { Database, Migrations } from "../../platform/database.ts";
+import { DAY_MS } from "../../platform/time.ts";
+import type { Author } from "../round.ts";
+
+export const KEEP_FILES_MS = 30 * DAY_MS;
 
 export interface KeptFile {
   id: string;
@@ -29,13 +32,11 @@ type ReportRow = Omit<Report, keyof ReportBody> & { body: string };
 
 const reportOf = ({ body, ...row }: ReportRow): Report => ({ ...JSON.parse(body), ...row });
 
-export type ReportTables = {
+type ReportTables = {
   /** `body` is a `ReportBody` as JSON. */
   reports: ReportRow;
   /** What the operator's endpoint heard. `speech` is a list of `Speech` as JSON. */
   transcripts: { reportId: string; recordingId: string; speech: string };
-  /** The round for which a member's browser last opened a box's page, and so gets the overlay there. */
-  reviewVisits: { boxId: string; credentialId: string; token: string; createdAt: number };
 };
 
 export const reportMigrations: Migrations = {

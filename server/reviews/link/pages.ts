@@ -1,36 +1,29 @@
 // What a share link opens.
-import { once } from "node:events";
-import { get, type IncomingMessage } from "node:http";
-import type { Socket } from "node:net";
 import { type Request, type Response, Router } from "express";
-import { SandboxError } from "../../tools/errors.ts";
-import type { RoundView } from "../../tools/reports.ts";
-import { within } from "../../tools/waits.ts";
-import type { Box } from "../platform/call.ts";
-import { guardedBy } from "../platform/guard.ts";
-import { originOf } from "../platform/origin.ts";
-import { isOpenToGuests } from "../reviews/index.ts";
+import { SandboxError } from "../../../tools/errors.ts";
+import type { RoundView } from "../../../tools/reports.ts";
+import { within } from "../../../tools/waits.ts";
+import type { Box } from "../../platform/call.ts";
+import { guardedBy } from "../../platform/guard.ts";
+import { originOf } from "../../platform/origin.ts";
+import type { Parts } from "../parts.ts";
+import { probe } from "../probe.ts";
+import { isOpenToGuests } from "../round.ts";
 import type { Overlay } from "./overlay.ts";
-import type { Parts } from "./parts.ts";
 import type { People } from "./people.ts";
 
 /** Past this the box is taken to be waking or building, and its preview says so. */
 const PATIENCE_MS = 2000;
-const PROBE_LIFE_MS = 10_000;
 
 export function pageRouter(
-  { app, boxes, network, previews, reviews, settings }: Parts,
+  { app, boxes, network, previews, rounds, settings }: Parts,
   people: People,
   overlay: Overlay,
 ) {
   /** Only an HTML page can carry the overlay. Where a redirect leads is taken to be one. */
   async function isPage(box: Box, target: string | number, path: string): Promise<boolean> {
-    const socket = (await network.open(box, target)) as Socket;
-    const [headers, signal] = [{ accept: "text/html" }, AbortSignal.timeout(PROBE_LIFE_MS)];
-    const probe = get(`http://localhost${path}`, { createConnection: () => socket, headers, signal });
-    const [answer] = (await once(probe, "response")) as [IncomingMessage];
-    probe.on("error", () => {}).destroy();
-    return !!answer.headers.location || /^text\/html/i.test(answer.headers["content-type"] ?? "");
+    const { headers } = await probe(network, box, target, path);
+    return !!headers.location || /^text\/html/i.test(headers["content-type"] ?? "");
   }
 
   async function open(request: Request, response: Response): Promise<void> {
@@ -50,15 +43,15 @@ export function pageRouter(
         );
       if ((await asked) !== false) {
         const url = await overlay.entrance(round, box, round.target, admitted?.member, originOf(request, settings));
-        return response.set({ "Cache-Control": "no-store", "Referrer-Policy": "no-referrer" }).redirect(303, url);
+        return response.set({ "Cache-Control": "no-reports", "Referrer-Policy": "no-referrer" }).redirect(303, url);
       }
     }
-    const accountId = (round ?? (await reviews.byToken(String(request.params.token))))?.accountId;
+    const accountId = (round ?? (await rounds.byToken(String(request.params.token))))?.accountId;
     await app.sendPage(request, response, { accountId });
   }
 
   async function panel(request: Request, response: Response): Promise<void> {
-    const round = await reviews.byToken(String(request.params.token));
+    const round = await rounds.byToken(String(request.params.token));
     if (!round?.boxId || round.target === null) throw new SandboxError("not_found", "There is no such review.");
     const page = previews.originOf(await boxes.get(round.boxId), round.target, originOf(request, settings));
     // A page that isolates itself may frame only those that agree to it.
@@ -76,7 +69,7 @@ export function pageRouter(
       isShared: round.token !== id && isOpenToGuests(round),
       transcribes: !!settings.transcribeUrl,
     };
-    response.set("Cache-Control", "no-store").json(shown);
+    response.set("Cache-Control", "no-reports").json(shown);
   }
 
   return Router()
