@@ -67,7 +67,7 @@ export async function soak(world: World, plan: Plan, interrupted: AbortSignal): 
     console.log(`${new Date().toISOString()} ${boxesNow()} boxes, ${calls} calls answered`);
   }, REPORT_MS);
   await Promise.all([
-    causeFaults(world, workers, lengthMs, ending).catch(stuck),
+    causeFaults(world, workers, lengthMs, ending).catch((error) => [stuck(error), timeUp.abort()]),
     ...workers.map((worker, index) => worker.run(shareOf(index), ending).catch(stuck)),
   ]);
   clearTimeout(timer);

@@ -9,8 +9,6 @@ import type { World } from "./world.ts";
 const weights = { exec: 12, write: 4, sync: 4, pull: 2, build: 2, note: 4, review: 1, look: 2, stop: 1, fork: 1 };
 type Kind = keyof typeof weights;
 
-/** The docs allow this of a stopped box when space runs short. */
-const MADE_ROOM = "deleted to make room";
 /** More in a row than a full disk explains. */
 const MAX_FAILED_BOOTS = 15;
 const LIST = "touch runs; { cat runs; find . -type f ! -name listing -exec sha1sum {} +; } > listing";
@@ -35,7 +33,7 @@ export class Worker {
     const { id } = await insist(start).catch(async (error) => {
       if (!(error instanceof Failed && error.boxEnded) || error.boxEnded === parent?.id) throw error;
       // It did not boot, so it was never acknowledged.
-      this.#judgeEnd(error, error.message.includes(MADE_ROOM));
+      this.#judgeEnd(error, false);
       const purge = { id: error.boxEnded, purge: true };
       await insist(() => this.agent.call("sandbox_stop", purge));
       return { id: undefined };
@@ -128,8 +126,7 @@ export class Worker {
         await sleep(1000);
         return this.#inBox(box, act, failedBoots + 1);
       }
-      if (error.message.includes(MADE_ROOM)) ledger.count("stopped boxes deleted for room");
-      else ledger.violate("box lost", error.message);
+      ledger.violate("box lost", error.message);
       this.boxes.delete(box);
       return undefined;
     }
