@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { version } from "../../package.json" with { type: "json" };
 import { catalog } from "../../tools/index.ts";
 import { adapterPath, connectAdapter } from "../support/mcp.ts";
-import { needCondaPackages, needNpmPackages } from "../support/programs.ts";
+import { needNpmPackages } from "../support/programs.ts";
 import { root, run } from "../support/service.ts";
 import { newHome } from "./support.ts";
 
@@ -30,14 +30,13 @@ test("the default tool list is small enough for every client, and says what each
 });
 
 test("the tool list passes the inspector's strict check", async () => {
-  const node = join(await needCondaPackages("nodejs=24"), "bin/node");
   const inspector = join(
     await needNpmPackages("@modelcontextprotocol/inspector@2.19.0"),
     "node_modules/.bin/mcp-inspector",
   );
   const given = Object.entries(settings).flatMap(([name, value]) => ["-e", `${name}=${value}`]);
   const args = [inspector, "--cli", process.execPath, adapterPath, ...given, "--method", "tools/list", "--strict"];
-  const { stdout, stderr } = await run(node, args, { env: newHome().env });
+  const { stdout, stderr } = await run(process.execPath, args, { env: newHome().env });
   expect(stdout).toContain("sandbox_exec");
   expect(stderr).not.toMatch(/warning|error/i);
 });

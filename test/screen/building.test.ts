@@ -1,4 +1,4 @@
-// The real build is that of test/support/images.ts. Here a stand-in for its builder fails, or takes for ever.
+// The real build is that of test/support/global-setup.ts. Here a stand-in for its builder fails, or takes for ever.
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";

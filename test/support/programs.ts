@@ -18,15 +18,20 @@ export const exclusively = (name: string, script: string, ...args: string[]) =>
     maxBuffer: 2 ** 26,
   });
 
-/** The path of a program, after installing its Debian packages if the machine lacks it. */
-export async function needProgram(program: string, ...packages: string[]): Promise<string> {
-  if (!find(program)) {
-    const apt = `${process.getuid?.() === 0 ? "" : "sudo "}env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300`;
-    const script = `${apt} update || true; ${apt} install -y --no-install-recommends "$@"`;
-    await exclusively("apt", script, ...(packages.length ? packages : [program]));
-  }
+/** Installs, in one run of apt, the Debian package of each of these programs that the machine lacks. */
+export async function needPrograms(packageOf: Record<string, string>): Promise<void> {
+  const lacking = Object.entries(packageOf).flatMap(([program, name]) => (find(program) ? [] : name));
+  if (lacking.length === 0) return;
+  console.log(`Installing for the tests: ${lacking.join(", ")}`);
+  const apt = `${process.getuid?.() === 0 ? "" : "sudo "}env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300`;
+  await exclusively("apt", `${apt} update || true; ${apt} install -y --no-install-recommends "$@"`, ...lacking);
+}
+
+/** The path of a program, after installing its Debian package if the machine lacks it. */
+export async function needProgram(program: string, debianPackage = program): Promise<string> {
+  await needPrograms({ [program]: debianPackage });
   const path = find(program);
-  if (!path) throw new Error(`${program} is still missing after its packages were installed.`);
+  if (!path) throw new Error(`${program} is still missing after its package was installed.`);
   return path;
 }
 
@@ -40,7 +45,7 @@ export async function needNpmPackages(...specs: string[]): Promise<string> {
   return dir;
 }
 
-/** The prefix of an environment outside the project that holds these conda-forge packages, such as `nodejs=24`. */
+/** An environment outside the project that holds these conda-forge packages. `npm test` must do without any. */
 export async function needCondaPackages(...specs: string[]): Promise<string> {
   const dir = join(testCache, `conda-${specs.join("+").replace(/[^\w.+-]/g, "_")}`);
   if (existsSync(join(dir, "done"))) return dir;

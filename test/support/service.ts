@@ -59,14 +59,20 @@ export class TestService {
     private readonly env: Record<string, string> = {},
   ) {}
 
+  /** The command line program, as this service's user runs it. */
+  protected async command(): Promise<[string, ...string[]]> {
+    return [process.execPath, cliPath];
+  }
+
   /** A later start keeps the port of the first. */
   async start(): Promise<this> {
     const port = this.url ? new URL(this.url).port : "0";
-    const args = [cliPath, "serve", "--no-setup", "--data", this.data, "--port", port, "--pool", "1", ...this.flags];
+    const [program, ...first] = await this.command();
+    const args = [...first, "serve", "--no-setup", "--data", this.data, "--port", port, "--pool", "1", ...this.flags];
     const { TEST_POSTGRES_URL, TEST_S3_URL } = process.env;
     if (TEST_POSTGRES_URL && TEST_S3_URL) this.#storage ??= await sharedEnv(TEST_POSTGRES_URL, TEST_S3_URL);
     this.output = "";
-    this.process = spawn(process.execPath, args, {
+    this.process = spawn(program, args, {
       env: { ...cleanEnv, ...this.#storage, ...this.env },
       stdio: ["ignore", "pipe", "pipe"],
     });

@@ -1,8 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { newCluster, useStores } from "../replicas/cluster.ts";
+import { newCluster, stores } from "../replicas/cluster.ts";
 import { eventually } from "../support/service.ts";
-
-const stores = useStores();
 
 test("equal builds on two replicas run once, and the output travels through the shared store", async () => {
   const cluster = await newCluster(stores);

@@ -1,9 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { webhook } from "../notifications/support.ts";
-import { newCluster, useStores } from "../replicas/cluster.ts";
+import { newCluster, stores } from "../replicas/cluster.ts";
 import { eventually } from "../support/service.ts";
-
-const stores = useStores();
 
 test("with two replicas a tick runs once and is told once, also after the one that did both has died", async () => {
   const cluster = await newCluster(stores, ["--pool", "0"]);
