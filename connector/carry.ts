@@ -1,5 +1,5 @@
 // Serves one line from the service: each stream on it is joined to what its address names.
-import { createServer, type ServerHttp2Stream } from "node:http2";
+import { createServer, type Http2Session, type ServerHttp2Stream } from "node:http2";
 import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 import { createWebSocketStream, type WebSocket } from "ws";
@@ -38,12 +38,13 @@ async function open(stream: ServerHttp2Stream, address: string, reach: Reach): P
   join(stream);
 }
 
-export function carry(line: WebSocket, reach: Reach): void {
+export function carry(line: WebSocket, reach: Reach, onSession?: (session: Http2Session) => void): void {
   createServer(sessionOptions)
     .on("session", (session) => {
       widenWindow(session);
       session.once("close", () => line.terminate());
       line.once("close", () => session.destroy(new Error("The line was cut.")));
+      onSession?.(session);
     })
     .on("stream", (stream, headers) => open(stream, String(headers[ADDRESS_HEADER]), reach))
     .emit(

@@ -1,3 +1,4 @@
+import type { Http2Session } from "node:http2";
 import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "node:tls";
@@ -22,7 +23,7 @@ export interface Job {
   /** Where a token comes from. */
   tokenHint: string;
   reach: Reach;
-  opened?(line: WebSocket): void;
+  opened?(line: Http2Session): void;
 }
 
 const MAX_PAUSE_MS = 3000;
@@ -50,8 +51,7 @@ async function holdLine({ url, token }: Login, job: Job, onOpen: () => void): Pr
   return new Promise((resolve, reject) => {
     line.once("open", () => {
       keepAlive(line);
-      carry(line, job.reach);
-      job.opened?.(line);
+      carry(line, job.reach, job.opened);
       onOpen();
     });
     line.once("unexpected-response", (_request, { statusCode }) => {

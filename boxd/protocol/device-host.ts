@@ -5,7 +5,10 @@ import { platform } from "../../tools/devices.ts";
 
 export const DEVICE_HOST_PATH = "/v1/device-host";
 export const CONTROL = "control";
-/** The WebSocket's closing code when the host has ended its devices, and will not be back. */
+/**
+ * The code of the GOAWAY by which a host says that it ends its devices for good. The service then closes the line. If
+ * the host closed it, with bytes still coming in, the reset could overtake its last words.
+ */
 export const LEAVING = 4000;
 export const MAX_DEVICES = 64;
 

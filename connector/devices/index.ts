@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
+import type { Http2Session } from "node:http2";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { json } from "node:stream/consumers";
-import type { WebSocket } from "ws";
 import { CONTROL, DEVICE_HOST_PATH, LEAVING, order } from "../../boxd/protocol/device-host.ts";
 import { abort } from "../../boxd/protocol/splice.ts";
 import { encodeJson } from "../../boxd/protocol/wire.ts";
@@ -18,7 +18,7 @@ import type { Kit } from "./kit.ts";
 
 /** Devices outlast a restart of the service, but not its end. */
 const ORPHANED_MS = 30 * 60_000;
-const GOODBYE_MS = 3000;
+const GOODBYE_MS = 8000;
 
 interface Settings extends Login {
   maxDevices: number;
@@ -44,7 +44,7 @@ export async function offerDevices(settings: Settings): Promise<void> {
   const kits = await findKits(settings);
   const folder = createHash("sha256").update(settings.token).digest("hex").slice(0, 12);
   const fleet = createFleet(kits, join(defaultHome(), "devices", folder), settings.maxDevices);
-  let line: WebSocket | undefined;
+  let line: Http2Session | undefined;
   let orphaned: NodeJS.Timeout | undefined;
   let isLeaving = false;
 
@@ -55,7 +55,7 @@ export async function offerDevices(settings: Settings): Promise<void> {
 
   async function leave(): Promise<void> {
     isLeaving = true;
-    line?.close(LEAVING);
+    if (line && !line.destroyed) line.goaway(LEAVING);
     await Promise.allSettled([fleet.wipeAll(), line && within(GOODBYE_MS, once(line, "close"))]);
     process.exit();
   }
@@ -74,6 +74,8 @@ export async function offerDevices(settings: Settings): Promise<void> {
     opened(opened) {
       clearTimeout(orphaned);
       line = opened.once("close", () => {
+        // A later line may be open by now.
+        if (line !== opened) return;
         line = undefined;
         orphaned = setTimeout(fleet.wipeAll, ORPHANED_MS).unref();
       });

@@ -54,9 +54,9 @@ export function createDevices(context: Context, { boxes, network }: { boxes: Box
     // A second process would be told to keep devices that only the first has.
     if (await leases.isOnline(host)) throw new SandboxError("conflict", "Another process uses this token.");
     const isKnown = async () => Boolean(await find());
-    await leases.lines.accept(request, tokenHash, isKnown, (socket) => {
+    await leases.lines.accept(request, tokenHash, isKnown, (session) => {
       inBackground("Greeting a device host", leases.settle(host));
-      socket.once("close", (code) => {
+      session.once("goaway", (code) => {
         const revoke = () => leases.revokeAll(host, "its host was shut down.");
         if (code === LEAVING) inBackground("Releasing a host's devices", leases.locked(host.id, revoke));
       });

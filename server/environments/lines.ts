@@ -2,7 +2,6 @@
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, type IncomingHttpHeaders } from "node:http2";
 import type { Duplex } from "node:stream";
 import type { Request } from "express";
-import type { WebSocket } from "ws";
 import { ADDRESS_HEADER, keepAlive, lineOptions, REASON_HEADER } from "../../boxd/protocol/connector.ts";
 import { abort, splice } from "../../boxd/protocol/splice.ts";
 import { sessionOptions, widenWindow } from "../../boxd/protocol/wire.ts";
@@ -86,7 +85,7 @@ export function createLines({ topics, replicas, stopping }: Context, kind: strin
       request: Request,
       tokenHash: string,
       isKnown: () => Promise<boolean>,
-      onOpen?: (socket: WebSocket) => void,
+      onOpen?: (session: ClientHttp2Session) => void,
     ): Promise<void> {
       const { createWebSocketStream, WebSocketServer } = await import("ws");
       if (linesOf(tokenHash).length >= MAX_LINES) {
@@ -108,7 +107,7 @@ export function createLines({ topics, replicas, stopping }: Context, kind: strin
           else lines.delete(tokenHash);
         });
         topics.notify(`connector:${tokenHash}`);
-        onOpen?.(socket);
+        onOpen?.(session);
         if (!(await isKnown())) cut(tokenHash);
       });
     },
