@@ -1,54 +1,20 @@
-import { type Activity, activity } from "../../boxd/protocol/commands.ts";
-import { messageOf, SandboxError } from "../../tools/errors.ts";
+import type { Activity } from "../../boxd/protocol/commands.ts";
+import { SandboxError } from "../../tools/errors.ts";
 import { within } from "../../tools/waits.ts";
-import type { BoxLink } from "../platform/box-link.ts";
 import type { Box, OpenBox } from "../platform/call.ts";
-import type { Extensions } from "../platform/extensions.ts";
 import { keyedLock } from "../platform/keyed-lock.ts";
 import { inBackground } from "../platform/time.ts";
-import type { BoxExtension } from "./extension.ts";
-import type { Host } from "./host.ts";
-import { endedError, hasEnded, isPassing, KEEP_AFTER_NEGLECT_MS } from "./rules.ts";
-import type { BoxStore } from "./store.ts";
+import { GLANCE_TIMEOUT_MS, Links } from "./links.ts";
+import { endedError, hasEnded } from "./rules.ts";
 import type { BoxRow } from "./tables.ts";
 
-const GLANCE_TIMEOUT_MS = 2000;
-
 /** Wakes, freezes and stops boxes, one change at a time for each. */
-export class Lifecycle {
-  /** Kept through a freeze, so that waking is one write to a cgroup. */
-  readonly #links = new Map<string, BoxLink>();
-  readonly #introduced = new WeakSet<BoxLink>();
-  readonly #awake = new Set<string>();
+export class Lifecycle extends Links {
   readonly #users = new Map<string, number>();
   readonly #lock = keyedLock();
 
-  constructor(
-    protected readonly host: Host,
-    private readonly store: BoxStore,
-    private readonly extensions: Extensions<BoxExtension>,
-  ) {}
-
   isInUse(id: string): boolean {
     return this.#users.has(id);
-  }
-
-  isLinked(id: string): boolean {
-    return !!this.#links.get(id)?.isOpen;
-  }
-
-  /** The link of a box that is awake. It wakes none. */
-  linkIfAwake(id: string): BoxLink | undefined {
-    const link = this.#links.get(id);
-    return this.#awake.has(id) && link?.isOpen ? link : undefined;
-  }
-
-  /** What runs in a box, if it is awake and answers soon. */
-  async glance(id: string): Promise<Activity | undefined> {
-    const signal = AbortSignal.timeout(GLANCE_TIMEOUT_MS);
-    return this.linkIfAwake(id)
-      ?.call(activity, {}, { signal })
-      .catch(() => undefined);
   }
 
   /** Runs `work` on the box, which is woken if need be and does not freeze meanwhile. */
@@ -57,7 +23,7 @@ export class Lifecycle {
     this.#users.set(id, (this.#users.get(id) ?? 0) + 1);
     try {
       const link = this.linkIfAwake(id);
-      return await work(link ? { ...box, link } : await this.#lock(id, () => this.#wake(id)));
+      return await work(link ? { ...box, link } : await this.#lock(id, () => this.wake(id)));
     } catch (error) {
       throw await this.explained(id, error);
     } finally {
@@ -74,15 +40,10 @@ export class Lifecycle {
     return hasEnded(now) ? endedError(now) : error;
   }
 
-  /** Gives a starting box a machine that is already up. */
-  assign(id: string, link: BoxLink): void {
-    this.#links.set(id, link);
-  }
-
   /** Freezes the box, unless `isStillIdle` says otherwise once nothing else is changing it. */
   freeze(id: string, last: Activity, isStillIdle: (box: Box) => boolean): Promise<void> {
     return this.#lock(id, async () => {
-      if (!isStillIdle(await this.store.get(id)) || this.isInUse(id) || !this.#awake.delete(id)) return;
+      if (!isStillIdle(await this.store.get(id)) || this.isInUse(id) || !this.lull(id)) return;
       const frozen = await this.store.move(id, "frozen", { frozenActivity: JSON.stringify(last) });
       if (frozen) await this.host.driver.freeze(id);
     });
@@ -93,7 +54,7 @@ export class Lifecycle {
     return this.#lock(id, async () => {
       const frozenActivity = JSON.stringify((await this.glance(id)) ?? null);
       if (!(await this.store.move(id, "frozen", { statusReason, frozenActivity }))) return;
-      this.#forget(id);
+      this.forget(id);
       await this.host.driver.freeze(id);
     });
   }
@@ -106,7 +67,7 @@ export class Lifecycle {
       // The record comes first: if the service dies here, the next start finishes the job.
       const changes = { statusReason: reason ?? null, keptUntil: Date.now() + keepMs };
       const stopped = (await this.store.move(id, "stopped", changes)) ?? box;
-      this.#forget(id);
+      this.forget(id);
       await this.host.driver.stop(id);
       if (keepMs > 0) return stopped;
       await this.host.driver.purge(id);
@@ -124,10 +85,10 @@ export class Lifecycle {
   reboot(id: string, whileOff: () => Promise<void>): Promise<void> {
     return this.steady(id, async (box) => {
       if (hasEnded(box)) throw endedError(box);
-      this.#forget(id);
+      this.forget(id);
       await this.host.driver.stop(id);
       await whileOff();
-      this.#links.set(id, await this.host.boot(box));
+      this.assign(id, await this.host.boot(box));
     });
   }
 
@@ -135,16 +96,17 @@ export class Lifecycle {
   revive(id: string): Promise<BoxRow> {
     return this.#lock(id, async () => {
       const box = await this.store.get(id);
-      if (hasEnded(box) && !box.keptUntil) throw endedError(box);
+      // A purge that was cut short leaves a time that has passed, and perhaps no disk.
+      if (hasEnded(box) && Number(box.keptUntil) <= Date.now()) throw endedError({ ...box, keptUntil: null });
       return (await this.store.move(id, "starting")) ?? box;
     });
   }
 
   /** Thaws a box for a last look, but never boots one. */
-  async lastLook<T>(box: Box, look: (box: OpenBox) => Promise<T>): Promise<T | undefined> {
-    if (!this.isLinked(box.id) && (await this.host.driver.list()).get(box.id) !== "frozen") return undefined;
-    const looking = this.use(box, look).catch(() => undefined);
-    return within(GLANCE_TIMEOUT_MS, looking);
+  async lastLook<T>({ id, status }: Box, look: (box: OpenBox) => Promise<T>): Promise<T | undefined> {
+    if (!this.isLinked(id) && status !== "frozen") return undefined;
+    const looking = this.#lock(id, () => this.wake(id, { mayBoot: false })).then(look);
+    return within(GLANCE_TIMEOUT_MS, looking).catch(() => undefined);
   }
 
   /** Connects to a machine that an earlier run of the service left running. */
@@ -153,56 +115,5 @@ export class Lifecycle {
       `Adopting ${box.id}`,
       this.use(box, async () => {}),
     );
-  }
-
-  close(): void {
-    for (const id of [...this.#links.keys()]) this.#forget(id);
-  }
-
-  #forget(id: string): void {
-    this.#awake.delete(id);
-    this.#links.get(id)?.close();
-    this.#links.delete(id);
-  }
-
-  async #wake(id: string): Promise<OpenBox> {
-    const box = await this.store.get(id);
-    if (hasEnded(box)) throw endedError(box);
-    let link = this.linkIfAwake(id);
-    if (link) return { ...box, link };
-    this.#awake.delete(id);
-    await this.extensions.ask((extension) => extension.waking?.(box));
-    // A machine that is off has nothing to thaw, and is booted below.
-    if (box.status !== "starting") await this.host.driver.thaw(id).catch(() => {});
-    link = this.#links.get(id);
-    if (!link?.isOpen) link = (await this.host.attach(id)) ?? (await this.#boot(box));
-    this.#links.set(id, link);
-    const open = { ...box, link };
-    if (!this.#introduced.has(link)) {
-      await this.extensions.ask((extension) => extension.settingUp?.(open));
-      await this.extensions.ask((extension) => extension.connected?.(open));
-    }
-    this.#introduced.add(link);
-    const ready = (await this.store.move(id, "ready")) ?? box;
-    this.#awake.add(id);
-    return { ...ready, link };
-  }
-
-  async #boot(box: BoxRow): Promise<BoxLink> {
-    const { id, status } = box;
-    try {
-      if (status !== "starting") await this.host.driver.stop(id);
-      const link = await this.host.boot(box);
-      const summary = "Its machine had ended, and was started again. Files are kept; processes are not.";
-      if (status !== "starting") await this.store.addStep(id, "restart", { summary, ok: true });
-      return link;
-    } catch (error) {
-      // The host's trouble is no fault of a box that has worked before.
-      if (status !== "starting" && (this.host.failure || isPassing(error))) throw error;
-      const changes = { statusReason: messageOf(error), keptUntil: Date.now() + KEEP_AFTER_NEGLECT_MS };
-      const failed = (await this.store.move(id, "failed", changes)) ?? box;
-      await this.host.driver.stop(id);
-      throw this.host.failure ?? endedError(failed);
-    }
   }
 }

@@ -70,7 +70,10 @@ const inherit = ({ store, host, lifecycle }: Parts, id: string, state: MachineSt
         statusReason: statusReason ?? `Its machine is off. ${STARTS_AGAIN}`,
         changedAt: since,
       });
-    } else if (state !== "frozen" || status !== "frozen") lifecycle.adopt(box);
+    } else if (status !== "frozen") lifecycle.adopt(box);
+    // The record comes before a freeze, and a box that was paused must not run on.
+    else if (state === "running")
+      await host.driver.freeze(id).catch((err) => log.error({ err }, `Freezing ${id} failed`));
   });
 
 /** Tells of a machine that ended by itself. A call may have started it again already. */

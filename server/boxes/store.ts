@@ -53,6 +53,19 @@ export function createBoxStore(database: Database, onMove?: (box: BoxRow) => Pro
 
     live: () => boxes.where(notStopped).where("status", "<>", "failed").execute(),
 
+    /** The boxes that are in one of these statuses, and have been left alone since its time. */
+    leftAlone: (since: Record<"starting" | "ready" | "frozen", number>) =>
+      boxes
+        .where(notStopped)
+        .where((box) =>
+          box.or([
+            box("status", "=", "starting").and("changedAt", "<=", since.starting),
+            box("status", "=", "ready").and("lastUsedAt", "<=", since.ready),
+            box("status", "=", "frozen").and("changedAt", "<=", since.frozen),
+          ]),
+        )
+        .execute(),
+
     withDisks: () => withDisks.execute(),
 
     /** The most recently used, of all the account's or of those among `ids`. */

@@ -4,18 +4,22 @@ import type { Database } from "../platform/database.ts";
 import { log } from "../platform/log.ts";
 import { repeat } from "../platform/time.ts";
 import type { Parts } from "./parts.ts";
+import { giveUp } from "./reconcile.ts";
 import { type CpuSample, CUT_SHORT, isBusy, KEEP_AFTER_NEGLECT_MS } from "./rules.ts";
 import { createBoxStore } from "./store.ts";
 import type { BoxRow } from "./tables.ts";
 
-export function keepUp({ settings, stopping, store, lifecycle, extensions, replicas }: Parts): void {
-  const idleMs = settings.idleSec * 1000;
+/** Far longer than a start takes to store what it was asked for. */
+const ABANDONED_MS = 15_000;
+
+export function keepUp(parts: Parts): void {
+  const { settings, stopping, store, lifecycle, extensions, replicas } = parts;
+  const [idleMs, neglectMs] = [settings.idleSec * 1000, settings.stopAfterSec * 1000];
   let samples = new Map<string, CpuSample>();
 
   async function freezeIfIdle(box: BoxRow, earlier: CpuSample | undefined): Promise<void> {
     const { id } = box;
-    // Sampling starts halfway to the limit, so that there are two samples to compare when it is reached.
-    if (lifecycle.isInUse(id) || Date.now() - box.lastUsedAt < idleMs / 2) return;
+    if (lifecycle.isInUse(id)) return;
     if (!lifecycle.linkIfAwake(id)) return lifecycle.adopt(box);
     const seen = await lifecycle.glance(id);
     if (!seen) return;
@@ -26,19 +30,36 @@ export function keepUp({ settings, stopping, store, lifecycle, extensions, repli
   }
 
   async function stopIfNeglected(box: BoxRow): Promise<void> {
-    const isWanted = ({ status, changedAt }: BoxRow) =>
-      status !== "frozen" || Date.now() - changedAt < settings.stopAfterSec * 1000;
-    if (isWanted(box) || (await extensions.ask((extension) => extension.isAwaited?.(box))).includes(true)) return;
+    const isWanted = ({ status, changedAt }: BoxRow) => status !== "frozen" || Date.now() - changedAt < neglectMs;
+    if ((await extensions.ask((extension) => extension.isAwaited?.(box))).includes(true)) return;
     await lifecycle.stop(box.id, KEEP_AFTER_NEGLECT_MS, "Nobody used it for too long.", isWanted);
+  }
+
+  /** Its start failed, as on a full disk, and could not clear up. It would run, and hold a seat, for good. */
+  async function settleStart(box: BoxRow): Promise<void> {
+    if (lifecycle.isInUse(box.id)) return;
+    if ((await store.spares()).includes(box.id)) await giveUp(parts, box.id);
+    else lifecycle.adopt(box);
   }
 
   repeat("Looking after boxes", Math.min(idleMs / 8, 15_000), stopping, async () => {
     const earlier = samples;
     samples = new Map();
     const isOwn = ({ id }: BoxRow) => replicas.holds(id);
-    const [live, expired] = [(await store.live()).filter(isOwn), (await store.keptUntil(Date.now())).filter(isOwn)];
+    const now = Date.now();
+    // Sampling starts halfway to the limit, so that there are two samples to compare when it is reached.
+    const due = await store.leftAlone({
+      starting: now - ABANDONED_MS,
+      ready: now - idleMs / 2,
+      frozen: now - neglectMs,
+    });
+    const expired = (await store.keptUntil(now)).filter(isOwn);
+    const tend = (box: BoxRow) => {
+      if (box.status === "starting") return settleStart(box);
+      return box.status === "ready" ? freezeIfIdle(box, earlier.get(box.id)) : stopIfNeglected(box);
+    };
     const outcomes = await Promise.allSettled([
-      ...live.map((box) => (box.status === "ready" ? freezeIfIdle(box, earlier.get(box.id)) : stopIfNeglected(box))),
+      ...due.filter(isOwn).map(tend),
       ...expired.map((box) => lifecycle.dropDisk(box.id, box.statusReason ?? undefined)),
     ]);
     for (const outcome of outcomes)
