@@ -7,6 +7,7 @@ import type { Call, Handlers } from "../platform/call.ts";
 import type { Parts } from "./parts.ts";
 import { newBoxId } from "./pool.ts";
 import { giveUp } from "./reconcile.ts";
+import { makeRoom } from "./room.ts";
 import { endedError, hasEnded, requireSameMachine, toolchainSet } from "./rules.ts";
 import type { BoxRow } from "./tables.ts";
 import { viewsOf } from "./views.ts";
@@ -26,19 +27,14 @@ export function startHandler(parts: Parts): Handlers["sandbox_start"] {
 
   async function admit(input: Input, call: Call): Promise<void> {
     await extensions.ask((extension) => extension.admit?.(input, call));
-    let room = await host.driver.room();
+    const room = await host.driver.room();
     if (room.memoryBytes < BOOT_BYTES * (host.bootsUnderWay + 1)) {
       throw new SandboxError("machine_full", "The machine has no memory left for another box.");
     }
     if (room.diskBytes > 0) return;
     // No disk is deleted for a start that would be refused anyway.
     await requireSeat(call);
-    for (const { id } of await store.keptUntil(Number.MAX_SAFE_INTEGER)) {
-      if (id !== input.restore && id !== input.from) await lifecycle.dropDisk(id, "Its disk was deleted to make room.");
-      room = await host.driver.room();
-      if (room.diskBytes > 0) return;
-    }
-    throw new SandboxError("machine_full", "The machine's disk is nearly full.", "Nothing ran. Free some space on it.");
+    await makeRoom(parts, [input.restore, input.from]);
   }
 
   async function requireSeat({ caller }: Call): Promise<void> {
@@ -96,7 +92,10 @@ export function startHandler(parts: Parts): Handlers["sandbox_start"] {
       const taken = box.size === 1 && box.toolchains === pool.toolchains ? pool.take() : undefined;
       box.id = taken?.id ?? box.id;
       await (taken ? replicas.claim(box.id) : pool.enlist(box.id));
-      await store.insert(box);
+      await store.insert(box).catch(async (error) => {
+        await pool.discard(box.id);
+        throw error;
+      });
       return taken;
     });
     if (spare) lifecycle.assign(spare.id, spare.link);

@@ -75,6 +75,8 @@ export async function soak(world: World, plan: Plan, interrupted: AbortSignal): 
   if (boxesNow() < plan.boxes - plan.clients && !interrupted.aborted)
     ledger.violate("too few boxes", `${boxesNow()} of ${plan.boxes} ran at the end`);
 
+  // Without a service, each box would be waited for in vain.
+  if (!world.service.pid) await world.service.start();
   console.log("Judging");
   const victim = new Worker("victim", world);
   const undo = plan.sabotage ? await sabotage(world, victim) : undefined;

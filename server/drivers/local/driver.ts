@@ -120,7 +120,7 @@ export class LocalDriver implements Driver {
     await this.#layers.prepare(toolchains, report);
   }
 
-  async start(id: string, limits: Limits, toolchains: string[] = []): Promise<void> {
+  async start(id: string, limits: Limits, toolchains: string[] = [], mayRetry = true): Promise<void> {
     if (!this.#parts || !this.#layers) throw new SandboxError("not_ready", "The box image is not ready yet.");
     const parts = { ...this.#parts, layer: this.#layers.layerFor(toolchains) };
     const machine = this.#machine(id);
@@ -132,16 +132,18 @@ export class LocalDriver implements Driver {
       await this.stop(id);
       await this.#chores.done(id);
     }
-    const wasFull = isBrimful(this.#dir);
     try {
       // Each time, since systemd or another process may clear away a cgroup that is empty.
       if (this.#shared) createCgroup(this.#shared, sharedLimits());
       await launch(machine, limits, parts, this.#shared && childOf(this.#shared, id));
     } catch (error) {
-      const isFull = wasFull || isBrimful(this.#dir);
+      const isFull = isBrimful(this.#dir);
       await this.stop(id);
-      if (!isFull) throw error;
-      throw new SandboxError("not_ready", "The machine's disk is full.", "Nothing ran. Free some space on it.");
+      if (isFull)
+        throw new SandboxError("not_ready", "The machine's disk is full.", "Nothing ran. Free some space on it.");
+      // A disk that was full for a moment leaves no sign of it, not even in the log.
+      if (mayRetry) return this.start(id, limits, toolchains, false);
+      throw error;
     }
     this.#watchdog?.watch(machine.id, limits.diskBytes, isNew && !existsSync(machine.path("stacks")));
   }
