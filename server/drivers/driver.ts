@@ -58,6 +58,8 @@ export interface Driver {
   connect(id: string): Promise<Duplex>;
   /** A bare connection to boxd for one transfer's bytes, if the machine has them. */
   openLane?(id: string, onread?: OnReadOpts): Promise<Socket | undefined>;
+  /** The folder of `lanes.sock`, where a caller on this very machine reaches boxd with a transfer's bytes. */
+  lanesFolder?(id: string): string;
   /** Only where the disks are at hand, and after `prepare`. */
   readonly shelf?: Shelf;
   freeze(id: string): Promise<void>;

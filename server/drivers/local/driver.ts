@@ -159,6 +159,10 @@ export class LocalDriver implements Driver {
     return connectTo(this.#machine(id).dir, "lanes.sock", onread).catch(() => undefined);
   }
 
+  lanesFolder(id: string): string {
+    return this.#machine(id).dir;
+  }
+
   async freeze(id: string): Promise<void> {
     await this.#machine(id).freeze();
   }
