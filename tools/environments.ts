@@ -34,7 +34,7 @@ export const sandboxEnvironments = defineTool({
 export const environmentSet = defineTool({
   name: "environment_set",
   summary: "Make an environment, or change one.",
-  effect: "write",
+  effect: "destroy",
   scope: "admin",
   input: z.object({
     name,
@@ -58,7 +58,7 @@ export const environmentDelete = defineTool({
 export const environmentImport = defineTool({
   name: "environment_import",
   summary: "Replace the settings of one service with those of a .env file.",
-  effect: "write",
+  effect: "destroy",
   scope: "admin",
   input: z.object({
     name,
@@ -72,7 +72,7 @@ export const environmentImport = defineTool({
 export const environmentConnect = defineTool({
   name: "environment_connect",
   summary: "Add a connector to an environment, or change its addresses. Its token is shown once.",
-  effect: "write",
+  effect: "destroy",
   scope: "admin",
   input: z.object({
     name,

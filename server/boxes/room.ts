@@ -6,7 +6,7 @@ import type { Parts } from "./parts.ts";
 const DELETION = { ms: 10_000, everyMs: 100 };
 
 /** The first of `ids` that together hold more than `bytes`. None if all of them would not do. */
-export async function enoughOf(ids: string[], bytes: number, bytesOf: (id: string) => Promise<number>) {
+async function enoughOf(ids: string[], bytes: number, bytesOf: (id: string) => Promise<number>) {
   let sum = 0;
   for (const [index, id] of ids.entries()) {
     sum += await bytesOf(id);

@@ -1,9 +1,9 @@
-import { hash } from "node:crypto";
 import { Router } from "express";
 import { DEVICE_HOST_PATH, LEAVING } from "../../boxd/protocol/device-host.ts";
 import { SandboxError } from "../../tools/errors.ts";
 import { within } from "../../tools/waits.ts";
 import { type Boxes, hasEnded } from "../boxes/index.ts";
+import { tokenHashOf } from "../environments/index.ts";
 import { type Network, showAddress } from "../network/index.ts";
 import type { Context } from "../platform/context.ts";
 import { guardedBy } from "../platform/guard.ts";
@@ -46,7 +46,7 @@ export function createDevices(context: Context, { boxes, network }: { boxes: Box
   });
 
   const router = Router().get(DEVICE_HOST_PATH, guardedBy("signature"), async (request) => {
-    const tokenHash = hash("sha256", request.get("Authorization")?.replace(/^Bearer +/i, "") ?? "");
+    const tokenHash = tokenHashOf(request);
     const find = () => leases.hosts.where("tokenHash", "=", tokenHash).executeTakeFirst();
     const host = await find();
     if (!host)

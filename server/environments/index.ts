@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import { Router } from "express";
 import { CONNECTOR_PATH } from "../../boxd/protocol/connector.ts";
 import { placeSettings } from "../../boxd/protocol/settings.ts";
@@ -12,12 +11,12 @@ import { guardedBy } from "../platform/guard.ts";
 import { oncePerLink } from "../platform/once-per-link.ts";
 import type { Secrets } from "../secrets/index.ts";
 import { environmentHandlers } from "./handlers.ts";
-import { createLines } from "./lines.ts";
+import { createLines, tokenHashOf } from "./lines.ts";
 import { filesOf } from "./settings.ts";
 import { createEnvironmentStore } from "./store.ts";
 
 export { environmentMigrations } from "./tables.ts";
-export { createLines };
+export { createLines, tokenHashOf };
 
 interface Dependencies {
   boxes: Boxes;
@@ -66,7 +65,7 @@ export function createEnvironments(context: Context, { boxes, commands, network,
   });
 
   const router = Router().get(CONNECTOR_PATH, guardedBy("signature"), async (request) => {
-    const tokenHash = hash("sha256", request.get("Authorization")?.replace(/^Bearer +/i, "") ?? "");
+    const tokenHash = tokenHashOf(request);
     const query = store.db.selectFrom("connectors").select("name").where("tokenHash", "=", tokenHash);
     const isKnown = async () => Boolean(await query.executeTakeFirst());
     if (!(await isKnown())) {

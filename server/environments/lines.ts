@@ -1,4 +1,5 @@
 // The open lines from connectors, and the connections that go down them.
+import { hash } from "node:crypto";
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, type IncomingHttpHeaders } from "node:http2";
 import type { Duplex } from "node:stream";
 import type { Request } from "express";
@@ -13,6 +14,9 @@ import type { Connector } from "./store.ts";
 /** Long enough for a connector to come back after a restart of the service. */
 const RETURN_MS = 5000;
 const MAX_LINES = 8;
+
+export const tokenHashOf = (request: Request): string =>
+  hash("sha256", request.get("Authorization")?.replace(/^Bearer +/i, "") ?? "");
 
 const responseOf = (stream: ClientHttp2Stream) =>
   new Promise<IncomingHttpHeaders>((resolve) => {

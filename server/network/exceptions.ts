@@ -7,13 +7,15 @@ import type { Context } from "../platform/context.ts";
 import { exceptionKey } from "./addresses.ts";
 import type { NetworkTables } from "./tables.ts";
 
+const REMOVED = "exception removed";
+
 function keyOf(text: string): string {
   const url = URL.parse(`http://${text}`);
   if (url) return exceptionKey(addressOfUrl(url));
   throw new SandboxError("invalid_argument", `${text} is not a valid address.`, "Give HOST:PORT.");
 }
 
-export function createExceptions({ db: database, settings }: Context) {
+export function createExceptions({ db: database, settings, topics }: Context) {
   const db = database.withTables<NetworkTables>();
   const byFlag = settings.allowEgress.map(keyOf);
   /** Finding them runs programs, so it waits until a private address is asked for. */
@@ -39,6 +41,7 @@ export function createExceptions({ db: database, settings }: Context) {
           throw new SandboxError("conflict", `--allow-egress allows ${address}.`, "Restart the service without it.");
         }
         await db.deleteFrom("allowedAddresses").where("address", "=", address).execute();
+        topics.notify(REMOVED);
       } else if (address) {
         const insert = db.insertInto("allowedAddresses").values({ address });
         await insert.onConflict((conflict) => conflict.doNothing()).execute();
@@ -47,5 +50,5 @@ export function createExceptions({ db: database, settings }: Context) {
     },
   };
 
-  return { isException, handlers };
+  return { isException, handlers, onRemoval: (listener: () => void) => topics.subscribe(REMOVED, listener) };
 }

@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import { abort } from "../../boxd/protocol/splice.ts";
 import { addressOfUrl } from "../../sdk/addresses.ts";
 import type { Boxes } from "../boxes/index.ts";
 import type { Commands } from "../commands/index.ts";
@@ -30,7 +31,12 @@ export function createNetwork(context: Context, { boxes, commands }: { boxes: Bo
   const extensions = new Extensions<NetworkExtension>();
   const exceptions = createExceptions(context);
   const around = { ...hostSurroundings, isException: exceptions.isException, proxyResolves: settings.proxyResolves };
-  const egress = createEgress(around, process.env);
+  const dial = createEgress(around, process.env);
+  const egress: typeof dial = async (to) => {
+    const connection = await dial(to);
+    const judgeAgain = () => permittedAddresses(to, around).catch(() => abort(connection));
+    return connection.once("close", exceptions.onRemoval(judgeAgain));
+  };
   const store = createWiringStore(context);
   const failures = new Failures(context.replicas);
   const countTraffic = trafficMeter({ boxes, extensions, stopping });

@@ -35,6 +35,12 @@ test.each([
   expect(() => readDotenv(text)).not.toThrow("hunter2");
 });
 
+test("a file holds 1,000 settings", () => {
+  const fileOf = (length: number) => Array.from({ length }, (_, index) => `K${index}=1`).join("\n");
+  expect(Object.keys(readDotenv(fileOf(1000)).variables)).toHaveLength(1000);
+  expect(() => readDotenv(fileOf(1001))).toThrow("line 1001 is past 1000");
+});
+
 test("a file that is accepted means what it means to dotenv", () => {
   const value = fc.string({ unit: fc.constantFrom("a", " ", '"', "'", "\\", "#", "=", "\n", "$"), maxLength: 6 });
   const line = fc.tuple(fc.constantFrom("A=", "B = ", "export C=", "# "), value).map((parts) => parts.join(""));

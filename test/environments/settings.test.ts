@@ -1,6 +1,9 @@
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { WebSocket } from "ws";
+import { CONNECTOR_PATH } from "../../boxd/protocol/connector.ts";
 import { Client } from "../../sdk/client.ts";
 import { loopbackOnly } from "../network/support.ts";
 import { cleanEnv, cliPath, run, useService } from "../support/service.ts";
@@ -67,4 +70,39 @@ test("another account has none of it", async () => {
   const other = new Client(async () => ({ url: service.url, key }));
   expect(await other.call("sandbox_environments", {})).toEqual({ environments: [] });
   await expect(other.call("sandbox_start", { environment: name })).rejects.toThrow("There is no environment");
+});
+
+test("environments, files, connectors and device hosts each stop at 64, and a box takes the largest", async () => {
+  const large = `A=${"é".repeat(99_998)}`;
+  const makers = [
+    (n: number) => call("environment_set", { name: `e${n}` }),
+    (n: number) => call("environment_import", { name: "e0", service: `s${n}`, dotenv: n < 2 ? large : "A=1" }),
+    (n: number) => call("environment_connect", { name: "e0", connector: `c${n}`, addresses: ["db.test:1"] }),
+    (n: number) => call("device_host_add", { name: `h${n}` }),
+  ];
+  for (const one of (await call("sandbox_environments", {})).environments)
+    await call("environment_delete", { name: one.name });
+  for (const make of makers) {
+    for (let n = 0; n < 64; n++) await make(n);
+    await expect(make(64)).rejects.toMatchObject({ code: "too_large" });
+  }
+  const { sh } = await service.box({ environment: "e0" });
+  expect(await sh("ls .sbx/env/*.env | wc -l; wc -c <.sbx/env/s0.env")).toBe("64\n199998\n");
+});
+
+test("a token holds 8 lines", async () => {
+  await call("environment_set", { name: "e0" });
+  const { token } = await call("environment_connect", {
+    name: "e0",
+    connector: "c0",
+    addresses: ["db.test:1"],
+    newToken: true,
+  });
+  async function open() {
+    const line = new WebSocket(service.url + CONNECTOR_PATH, { headers: { authorization: `Bearer ${token}` } });
+    onTestFinished(() => line.terminate());
+    await once(line, "open");
+  }
+  for (let n = 0; n < 8; n++) await open();
+  await expect(open()).rejects.toThrow("503");
 });

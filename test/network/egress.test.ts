@@ -36,6 +36,18 @@ test("the host is refused until the operator allows it, and the same result says
   await expect(allow("no-port")).rejects.toThrow("HOST:PORT");
 });
 
+test("an address that the operator takes back loses its open connections, and no other does", async () => {
+  const serve = () => allowedServer(service, (socket) => socket.pipe(socket));
+  const [gone, kept, box] = await Promise.all([serve(), serve(), service.box()]);
+  const open = `exec 3<>/dev/tcp/host.internal/${gone.port} 4<>/dev/tcp/host.internal/${kept.port}`;
+  const talk = box.sh(
+    `${open}; echo >&3; read <&3; echo >&4; read <&4; touch open; read <&3; echo on >&4; head -1 <&4`,
+  );
+  await eventually(() => box.sh("test -e open"));
+  await service.client.call("egress_allow", { address: `host.internal:${gone.port}`, remove: true });
+  expect(await talk).toBe("on\n");
+});
+
 test("git clones from a server that is allowed, with no setting of its own", async () => {
   const dir = scratchDir("git");
   onTestFinished(() => rmSync(dir, { recursive: true }));
