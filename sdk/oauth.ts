@@ -21,14 +21,17 @@ const TIMEOUT_SEC = 10;
 const MARGIN_SEC = 60;
 const ENDED = ["invalid_grant", "access_denied", "expired_token"];
 
-let discovered: oauth.Configuration | undefined;
+/** By service: a program may use several, and one's tokens must never go to another. */
+const discovered = new Map<string, oauth.Configuration>();
 
 /** The issuer must be the service itself, or one service could have us fetch it a token for another. */
 async function discover(url: string): Promise<oauth.Configuration> {
   const execute = url.startsWith("http:") ? [oauth.allowInsecureRequests] : [];
   const options = { algorithm: "oauth2" as const, timeout: TIMEOUT_SEC, execute };
-  discovered ??= await oauth.discovery(new URL(url), ADAPTER_CLIENT_ID, undefined, oauth.None(), options);
-  return discovered;
+  const config =
+    discovered.get(url) ?? (await oauth.discovery(new URL(url), ADAPTER_CLIENT_ID, undefined, oauth.None(), options));
+  discovered.set(url, config);
+  return config;
 }
 
 const stateOf = ({ access_token, refresh_token = "", expires_in = 0 }: oauth.TokenEndpointResponse): SignInState => ({

@@ -1,6 +1,6 @@
 // Signing in through a company's own OpenID provider. A member links their identity there while signed in here. Emails
 // are never matched, since nobody has verified the ones that members give us.
-import type { Configuration } from "openid-client";
+import type { ClientAuth, Configuration } from "openid-client";
 import { isLoopback } from "../../sdk/loopback.ts";
 import { messageOf, SandboxError } from "../../tools/errors.ts";
 import type { Settings } from "../settings.ts";
@@ -17,6 +17,12 @@ interface Purpose {
 }
 
 const library = () => import("openid-client");
+
+/** The library's own also escapes `-`, `_` and `.`, which Google does not decode, and has in every client's id. */
+function basicProof(id: string, secret: string): ClientAuth {
+  const credentials = btoa([id, secret].map(encodeURIComponent).join(":"));
+  return (_server, _client, _body, headers) => headers.set("authorization", `Basic ${credentials}`);
+}
 
 function refuse(error: unknown): never {
   const reason = (error as { error_description?: string }).error_description ?? messageOf(error);
@@ -36,9 +42,9 @@ export function createCompany(db: SignInDatabase, { oidcIssuer: issuer, oidcClie
   let known: Configuration | undefined;
 
   const configuration = async (): Promise<Configuration> => {
-    const { discovery, allowInsecureRequests, ClientSecretBasic, None } = await library();
+    const { discovery, allowInsecureRequests, None } = await library();
     const options = { timeout: 10, execute: url.protocol === "http:" ? [allowInsecureRequests] : [] };
-    const proof = oidcClientSecret ? ClientSecretBasic(oidcClientSecret) : None();
+    const proof = oidcClientSecret ? basicProof(oidcClientId, oidcClientSecret) : None();
     known ??= await discovery(url, oidcClientId, undefined, proof, options).catch(refuse);
     return known;
   };

@@ -44,8 +44,12 @@ export function createLimits(replicas: Replicas) {
   const byEmail = limit(replicas, "guesses by email", 100, wrong);
   const registrations = limit(replicas, "registrations", 60, "client registrations from your address");
   const beginnings = limit(replicas, "sign-ins", 600, "sign-ins begun from your address");
+  const refreshes = limit(replicas, "refreshes", 120, "refreshes of this sign-in");
 
   return {
+    /** Each leaves a token on record. */
+    refresh: refreshes,
+
     register: (request: Request) => registrations(networkOf(request.ip)),
 
     /** For any step that stores or fetches something for a caller who is not yet known. */

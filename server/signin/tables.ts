@@ -15,6 +15,8 @@ export type SignInTables = {
     grantId: string | null;
     userCode: string | null;
     expiresAt: number | null;
+    /** Of a refresh token that is no longer the newest. */
+    replacedAt: number | null;
   };
   /** One for each time that a person allowed a client. Its id is that of the OAuth grant. */
   oauthConnections: {
@@ -25,6 +27,8 @@ export type SignInTables = {
     scope: string;
     createdAt: number;
     refreshedAt: number | null;
+    /** Where its refresh token was last replaced. */
+    network: string | null;
   };
 };
 
@@ -51,5 +55,9 @@ export const signInMigrations: Migrations = {
     await create("oauthRecords", ["model", "id"], record, ["expiresAt?"], ["grantId", "userCode"]);
     const connection = ["id", "accountId", "memberId", "name", "scope"];
     await create("oauthConnections", ["id"], connection, ["createdAt", "refreshedAt?"], ["accountId"]);
+  },
+  async "signin-2"({ schema }) {
+    await schema.alterTable("oauthRecords").addColumn("replacedAt", "bigint").execute();
+    await schema.alterTable("oauthConnections").addColumn("network", "text").execute();
   },
 };

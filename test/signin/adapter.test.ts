@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { advance } from "../../sdk/oauth.ts";
 import { connectAdapter, envFor } from "../support/mcp.ts";
 import { eventually, scratchDir, takeDown, useService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
 import { allowLink } from "./oauth-client.ts";
-import { ageRecords, sees, useBrowser, whoamiIn } from "./support.ts";
+import { ageRecords, byName, sees, useBrowser, whoamiIn } from "./support.ts";
 
 const service = useService(["--pool", "0"]);
 const browser = useBrowser();
@@ -104,6 +105,12 @@ test("twenty adapters whose shared token has lapsed refresh together, and all st
   ageRecords(service, "update oauthRecords set expiresAt = 1 where model = 'AccessToken'");
   await listAll();
   expect(saved().key).not.toBe(before.key);
+});
+
+test("a program that uses two services signs in to each at its own address", async () => {
+  for (const url of [service.url, byName(service.url)]) {
+    expect((await advance(url, {}, true)).pending?.url).toContain(`${url}/connect`);
+  }
 });
 
 test("the list shows only what the key may call, and the account's own operations stay shut", async () => {

@@ -11,14 +11,16 @@ import { press, sees, useBrowser, whoamiIn } from "./support.ts";
 const browser = useBrowser();
 const company = createServer();
 let service: TestService;
+const proofs = new Set<string>();
 
 beforeAll(async () => {
   await once(company.listen(0, "127.0.0.1"), "listening");
   const issuer = `http://localhost:${(company.address() as AddressInfo).port}`;
-  const flags = ["--pool", "0", "--oidc-issuer", issuer, "--oidc-client-id", "sandbox"];
-  service = await new TestService(flags, { PARALLELSANDBOX_OIDC_CLIENT_SECRET: "shared secret" }).start();
+  const flags = ["--pool", "0", "--oidc-issuer", issuer, "--oidc-client-id", "1-a.apps.example.test"];
+  service = await new TestService(flags, { PARALLELSANDBOX_OIDC_CLIENT_SECRET: "shared_secret+ =" }).start();
   const redirect_uris = [`${service.url}/signin/company/callback`];
-  const clients = [{ client_id: "sandbox", client_secret: "shared secret", redirect_uris }];
+  const clients = [{ client_id: "1-a.apps.example.test", client_secret: "shared_secret+ =", redirect_uris }];
+  company.on("request", ({ headers }) => headers.authorization && proofs.add(atob(headers.authorization.slice(6))));
   company.on("request", new Provider(issuer, { clients }).callback());
 });
 afterAll(async () => {
@@ -50,6 +52,9 @@ test("an invited person joins through the company's provider, and signs in with 
   const later = await signInAs("staff-1");
   expect(later.url()).toBe(`${service.url}/account`);
   expect(await whoamiIn(later)).toMatchObject({ role: "viewer", member: { email: "staff@example.test" } });
+
+  // Google takes no escape in place of a dash, a dot or an underscore.
+  expect([...proofs]).toEqual(["1-a.apps.example.test:shared_secret%2B%20%3D"]);
 
   const owner = await signedInPage(browser(), service);
   await owner.goto(`${service.url}/account`);

@@ -1,5 +1,6 @@
 import { hash, randomUUID } from "node:crypto";
 import type { Page } from "playwright-core";
+import { Agent, fetch } from "undici";
 import { Client } from "../../sdk/client.ts";
 
 type Fields = Record<string, string>;
@@ -47,10 +48,13 @@ export class OAuthClient {
     return `${this.url}/oauth/authorize?${query}`;
   }
 
-  post = (path: string, fields: Fields) =>
-    fetch(this.url + path, { method: "POST", body: new URLSearchParams({ client_id: this.id, ...fields }) });
+  post(path: string, fields: Fields, localAddress?: string) {
+    const body = new URLSearchParams({ client_id: this.id, ...fields });
+    return fetch(this.url + path, { method: "POST", body, dispatcher: new Agent({ localAddress, pipelining: 0 }) });
+  }
 
-  token = async (fields: Fields) => (await (await this.post("/oauth/token", fields)).json()) as Fields;
+  token = async (fields: Fields, from?: string) =>
+    (await (await this.post("/oauth/token", fields, from)).json()) as Fields;
 
   redeem = (back: URL, more: Fields = {}) =>
     this.token({
@@ -61,7 +65,8 @@ export class OAuthClient {
       ...more,
     });
 
-  refresh = ({ refresh_token = "" }: Fields) => this.token({ grant_type: "refresh_token", refresh_token });
+  refresh = ({ refresh_token = "" }: Fields, from?: string) =>
+    this.token({ grant_type: "refresh_token", refresh_token }, from);
 
   api = ({ access_token = "" }: Fields, url = this.url) => new Client(async () => ({ url, key: access_token }));
 }

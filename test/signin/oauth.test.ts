@@ -8,7 +8,7 @@ import { eventually, useService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
 import { newMember } from "../teams/support.ts";
 import { answer, CALLBACK, OAuthClient } from "./oauth-client.ts";
-import { byName, sees, serveForTest, useBrowser } from "./support.ts";
+import { ageRecords, byName, sees, serveForTest, useBrowser } from "./support.ts";
 
 const service = useService(["--pool", "0"]);
 const browser = useBrowser();
@@ -37,6 +37,9 @@ async function signIn(metadata?: object, params?: Record<string, string>, on = p
 }
 
 const isDead = (api: Client) => expect(api.call("whoami", {})).rejects.toMatchObject({ code: "unauthorized" });
+const ELSEWHERE = "127.0.0.2";
+const passHours = (hours: number) =>
+  ageRecords(service, `update oauthRecords set replacedAt = replacedAt - ${hours * 3_600_000}`);
 const idOf = async (api: Client) => (await api.call("whoami", {})).credentialId;
 
 describe("redirects", () => {
@@ -52,7 +55,7 @@ describe("redirects", () => {
       const own = await page.context().newPage();
       const client = new OAuthClient(service.url);
       await client.register({ redirect_uris: [redirect, CALLBACK], application_type: "web", scope: "its-own" });
-      await own.goto(client.link(redirect, { scope: "its-own", resource: `${service.url}/` }));
+      await own.goto(client.link(redirect, { scope: "its-own", resource: `${service.url.toUpperCase()}/` }));
       const back = await answer(own);
       expect(back.href.split("?")[0]).toBe(redirect);
       expect(await client.api(await client.redeem(back)).call("whoami", {})).toMatchObject({ role: "owner" });
@@ -74,7 +77,25 @@ describe("redirects", () => {
     for (const redirect of ["javascript:alert(1)", "http://example.test/callback"]) {
       expect(await client.register({ redirect_uris: [redirect] })).toMatchObject({ status: 400 });
     }
-    expect(await client.register({ client_name: "x".repeat(9000) })).toMatchObject({ status: 400 });
+    expect(await client.register({ client_name: "x".repeat(7500) })).toMatchObject({ status: 201 });
+    expect(await client.register({ client_name: "x".repeat(8192) })).toMatchObject({ status: 400 });
+  });
+
+  test("a faulty request sends nobody on to a site that a stranger registered", async () => {
+    const [client, site] = [new OAuthClient(service.url), "https://client.example.test/callback"];
+    await client.register({ redirect_uris: [site] });
+    for (const fault of [{ prompt: "none" }, { code_challenge: "", response_mode: "form_post" }] as Record<
+      string,
+      string
+    >[]) {
+      const response = await fetch(client.link(site, fault), { redirect: "manual" });
+      expect([response.status, await response.text()]).toEqual([400, expect.stringContaining("cannot connect")]);
+    }
+    await page.goto(client.link(site));
+    const own = await page.context().newPage();
+    await own.goto(page.url());
+    expect((await answer(own, "Deny")).href).toContain(`${site}?error=access_denied`);
+    await own.close();
   });
 });
 
@@ -162,6 +183,50 @@ describe("tokens", () => {
     }
   });
 
+  test("a replaced token works for a week where the last refresh was, and for a minute anywhere", async () => {
+    const { client, tokens: first } = await signIn();
+    const second = await client.refresh(first, ELSEWHERE);
+    const third = await client.refresh(first);
+    expect(new Set([first, second, third].map(({ refresh_token }) => refresh_token)).size).toBe(3);
+    passHours(7 * 24 - 1);
+    const newest = await client.refresh(second);
+    passHours(2);
+    expect(await client.refresh(second)).toMatchObject({ error: "invalid_grant" });
+    await client.api(await client.refresh(newest)).call("whoami", {});
+  });
+
+  test("at another address it gets nothing that lasts, and after a day it ends the sign-in of whoever replaced it", async () => {
+    const { client, tokens: own } = await signIn();
+    const thiefs = await client.refresh(own, ELSEWHERE);
+    passHours(23);
+    const lent = await client.refresh(own);
+    expect(lent.refresh_token).toBe(own.refresh_token);
+    const target = await idOf(client.api(lent));
+    passHours(2);
+    for (const [tokens, from] of [[own], [thiefs, ELSEWHERE]] as const)
+      expect(await client.refresh(tokens, from)).toMatchObject({ error: "invalid_grant" });
+    await isDead(client.api(thiefs));
+    const { entries } = await service.client.call("audit_list", { target });
+    expect(entries.map(({ action }) => action)).toEqual(["token_stolen", "token_reused", "consent"]);
+  });
+
+  test("refreshes stop at 120, with an error that signs nobody out", async () => {
+    const { client, tokens } = await signIn();
+    const answers = await Promise.all(Array.from({ length: 121 }, () => client.refresh(tokens)));
+    expect(answers.flatMap(({ error }) => error ?? [])).toEqual(["temporarily_unavailable"]);
+  });
+
+  test("a refresh that repeats scopes of OpenID's alone keeps what the person allowed", async () => {
+    const scope = "openid offline_access";
+    const { client, tokens } = await signIn({}, { scope });
+    const renewed = await client.token({
+      grant_type: "refresh_token",
+      refresh_token: `${tokens.refresh_token}`,
+      scope,
+    });
+    expect(await client.api(renewed).call("whoami", {})).toMatchObject({ scopes: ["read", "sandbox"] });
+  });
+
   test.each(["client_revoke", "member_remove", "the old token's revocation", "the new token's revocation"] as const)(
     "a replaced refresh token, and all that came of it, ends at %s",
     async (ending) => {
@@ -225,11 +290,4 @@ describe("tokens", () => {
     await isDead(own.client.api(own.tokens));
     expect(await own.client.refresh(own.tokens)).toMatchObject({ error: "invalid_grant" });
   });
-});
-
-test("registrations from one address are limited", async () => {
-  const flood = await Promise.all(Array.from({ length: 61 }, () => new OAuthClient(service.url).register()));
-  expect(flood).toContainEqual(
-    expect.objectContaining({ status: 429, error_description: expect.stringContaining("min") }),
-  );
 });

@@ -3,9 +3,13 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isLoopback } from "../../sdk/loopback.ts";
 import { checkTransport, proxyOnly } from "../../server/doors/transport.ts";
+import { migrate, openSqlite } from "../../server/platform/database.ts";
 import type { Settings } from "../../server/settings.ts";
 import { safeNext } from "../../server/signin/cookies.ts";
 import { networkOf } from "../../server/signin/limits.ts";
+import type { Connections } from "../../server/signin/oauth/connections.ts";
+import { recordStore } from "../../server/signin/oauth/store.ts";
+import { type SignInTables, signInMigrations } from "../../server/signin/tables.ts";
 
 test("`next` never leads to another site", () => {
   const pieces = fc.array(
@@ -47,4 +51,14 @@ test("a port that is open for a proxy serves no other peer in the clear", () => 
   expect(from("198.51.100.1", "/mcp")).toThrow("only to the proxy");
   expect(from("198.51.100.1", "/healthz")).not.toThrow();
   expect(from("::ffff:192.0.2.9", "/mcp")).not.toThrow();
+});
+
+test("of two requests that have both found a code unused, one gets it", async () => {
+  const database = openSqlite(":memory:");
+  await migrate(database, signInMigrations);
+  const codes = recordStore(database.withTables<SignInTables>(), {} as Connections, "AuthorizationCode");
+  await codes.upsert("code", { jti: "code", clientId: "a" }, 60);
+  const uses = await Promise.allSettled([codes.consume("code"), codes.consume("code")]);
+  expect(uses.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
+  await expect(codes.consume("code")).rejects.toThrow("invalid_grant");
 });

@@ -10,7 +10,7 @@ import { DAY_MS, iso } from "../../platform/time.ts";
 import type { Settings } from "../../settings.ts";
 import { digestOf } from "../secrets.ts";
 import type { SignInDatabase } from "../tables.ts";
-import { allScopes } from "./scopes.ts";
+import { scopesAskedFor } from "./scopes.ts";
 
 /** A client that has not been used for this long signs in again. */
 export const IDLE_CONNECTION_MS = 90 * DAY_MS;
@@ -20,7 +20,7 @@ export function createConnections(db: SignInDatabase, settings: Settings, accoun
   // Every call of a signed-in client runs this, so it is compiled once.
   const tokenQuery = connections
     .innerJoin("oauthRecords", "oauthRecords.grantId", "oauthConnections.id")
-    .select(["oauthConnections.id", "memberId", "payload", "expiresAt"])
+    .select(["oauthConnections.id", "memberId", "scope", "payload", "expiresAt"])
     .where("model", "=", sql.lit("AccessToken"))
     .where("oauthRecords.id", "=", "")
     .compile();
@@ -45,7 +45,8 @@ export function createConnections(db: SignInDatabase, settings: Settings, accoun
       if (!row?.expiresAt || row.expiresAt <= Date.now()) return undefined;
       const { aud, scope = "" } = JSON.parse(row.payload) as { aud?: string; scope?: string };
       if (aud !== resourceOf(originOf(request, settings))) return undefined;
-      const scopes = allScopes.filter((name) => scope.split(" ").includes(name));
+      // A refresh that names none of our scopes gives a token with none, and means those that were allowed.
+      const scopes = scopesAskedFor(scope || row.scope);
       return { memberId: row.memberId, credentialId: row.id, scopes, isPerson: false };
     },
     isLive: async (id) =>

@@ -1,6 +1,7 @@
 // How oidc-provider is set up. This file is loaded on first use.
 import type { Request, Response } from "express";
 import Provider, { type ClientMetadata, type Configuration, errors, interactionPolicy } from "oidc-provider";
+import { isLoopback } from "../../../sdk/loopback.ts";
 import { ADAPTER_CLIENT_ID, DEVICE_GRANT, resourceOf } from "../../../sdk/oauth-names.ts";
 import { log } from "../../platform/log.ts";
 import { html, sendPage } from "../../platform/page.ts";
@@ -8,6 +9,7 @@ import { DAY_MS } from "../../platform/time.ts";
 import type { Parts } from "../parts.ts";
 import { IDLE_CONNECTION_MS } from "./connections.ts";
 import { FLOW_MS, flowCookie, paths } from "./names.ts";
+import { mayRotate } from "./rotation.ts";
 import { allScopes, scopesAskedFor, usualScopes } from "./scopes.ts";
 import { signingKey } from "./signing-key.ts";
 import { recordStore } from "./store.ts";
@@ -68,7 +70,7 @@ function features(origin: string, { limits }: Parts): Configuration["features"] 
       useGrantedResource: () => true,
       getResourceServerInfo(_ctx, resource) {
         const audience = resourceOf(origin);
-        if (![audience, origin].includes(resource.replace(/\/$/, ""))) {
+        if (![audience, origin].includes(`${URL.parse(resource)}`.replace(/\/$/, ""))) {
           throw new errors.InvalidTarget(`this server gives tokens only for ${audience}`);
         }
         return { audience, scope: allScopes.join(" "), accessTokenFormat: "opaque" };
@@ -113,7 +115,7 @@ export async function createProvider(origin: string, parts: Parts): Promise<Prov
       (await accounts.members.byId(id)) && { accountId: id, claims: () => ({ sub: id }) },
     expiresWithSession: () => false,
     issueRefreshToken: () => true,
-    rotateRefreshToken: true,
+    rotateRefreshToken: (ctx) => mayRotate(parts, ctx),
     revokeGrantPolicy: () => true,
     ttl: {
       AccessToken: 3600,
@@ -135,11 +137,16 @@ export async function createProvider(origin: string, parts: Parts): Promise<Prov
       ctx.respond = false;
       const body = html`<p>The request was refused: <strong>${error_description ?? error}</strong>.</p>
 <p>Start again from your client. If that fails too, remove this server there and add it anew.</p>`;
-      sendPage(ctx.res, { title: "This client cannot connect", body, status: ctx.status });
+      sendPage(ctx.res, { title: "This client cannot connect", body, status: Math.max(400, ctx.status) });
     },
   });
   // The forwarded headers that it reads are always our own; see `index.ts`.
   provider.proxy = true;
+  // Anyone can register any address, so a faulty request must not send a person there before they have seen it.
+  provider.on("authorization.error", ({ oidc }, error) => {
+    const { protocol, hostname = "" } = URL.parse(String(oidc.params?.redirect_uri)) ?? {};
+    if (oidc.route !== "resume" && !(protocol === "http:" && isLoopback(hostname))) error.allow_redirect = false;
+  });
   provider.on("server_error", (_ctx, err) => log.error({ err }, "An OAuth request failed"));
   return provider;
 }

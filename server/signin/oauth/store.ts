@@ -1,5 +1,5 @@
 // oidc-provider's state, in our database.
-import type { Adapter, AdapterPayload } from "oidc-provider";
+import { type Adapter, type AdapterPayload, errors } from "oidc-provider";
 import { DAY_MS } from "../../platform/time.ts";
 import { digestOf } from "../secrets.ts";
 import type { SignInDatabase } from "../tables.ts";
@@ -7,15 +7,12 @@ import type { Connections } from "./connections.ts";
 
 /** Anyone may register, so a registration lapses unless a person allows its client. */
 const UNUSED_CLIENT_MS = 7 * DAY_MS;
-/** Several processes of one client often hold copies of a refresh token, and the late ones must stay signed in. */
-const REPLACED_TOKEN_MS = 14 * DAY_MS;
 /** Their ids are the secrets that clients hold. */
 const SECRET_MODELS = ["AccessToken", "RefreshToken", "AuthorizationCode"];
 
 export function recordStore(db: SignInDatabase, connections: Connections, model: string): Adapter {
   const isSecret = SECRET_MODELS.includes(model);
   const keyOf = (id: string) => (isSecret ? digestOf(id) : id);
-  const update = (id: string) => db.updateTable("oauthRecords").where("model", "=", model).where("id", "=", keyOf(id));
   const remove = () => db.deleteFrom("oauthRecords").where("model", "=", model);
 
   async function findBy(column: "id" | "userCode", value: string): Promise<AdapterPayload | undefined> {
@@ -50,18 +47,18 @@ export function recordStore(db: SignInDatabase, connections: Connections, model:
     findByUserCode: (code) => findBy("userCode", code),
     findByUid: async () => undefined,
 
-    /** A second use of what is marked `consumed` ends the whole grant. That is right only for a code. */
+    /** A second use of what is marked `consumed` ends the whole grant. That is right only for a code: see rotation.ts. */
     async consume(id) {
       if (model === "DeviceCode") return this.destroy(id);
-      if (model === "RefreshToken") {
-        const expiresAt = Date.now() + REPLACED_TOKEN_MS;
-        await update(id).where("expiresAt", ">", expiresAt).set({ expiresAt }).execute();
-      } else {
-        const payload = { ...(await findBy("id", keyOf(id))), consumed: Math.floor(Date.now() / 1000) };
-        await update(id)
-          .set({ payload: JSON.stringify(payload) })
-          .execute();
-      }
+      if (model !== "AuthorizationCode") return;
+      const { consumed: _, ...unused } = (await findBy("id", keyOf(id))) ?? {};
+      const isFirst = await db
+        .updateTable("oauthRecords")
+        .set({ payload: JSON.stringify({ ...unused, consumed: Math.floor(Date.now() / 1000) }) })
+        .where((row) => row.and({ model, id: keyOf(id), payload: JSON.stringify(unused) }))
+        .returning("id")
+        .executeTakeFirst();
+      if (!isFirst) throw new errors.InvalidGrant("the code was used twice at once");
     },
 
     async destroy(id) {
