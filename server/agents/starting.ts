@@ -4,6 +4,7 @@ import { boxPath, OPEN_FOLDERS } from "../../tools/box-path.ts";
 import { SandboxError } from "../../tools/errors.ts";
 import type { InputOf } from "../../tools/index.ts";
 import type { Box, BoxCall, Call } from "../platform/call.ts";
+import { isBoundTo } from "../secrets/index.ts";
 import { type Harness, harnessFor } from "./harnesses.ts";
 import type { Parts } from "./parts.ts";
 import type { Setup } from "./tables.ts";
@@ -22,8 +23,8 @@ const modelAddressOf = ({ baseUrl }: Harness) => (baseUrl ? addressOfUrl(new URL
 export function keyProblemOf(harness: Harness, stored: Map<string, string[]>): SandboxError | undefined {
   const [{ key }, to] = [harness, modelAddressOf(harness)];
   if (!key || !to) return undefined;
-  const hosts = stored.get(key)?.map((host) => (host.includes(":") ? host : `${host}:443`));
-  if (hosts && isListed(to, hosts)) return undefined;
+  const hosts = stored.get(key);
+  if (hosts && isBoundTo(hosts, to)) return undefined;
   const host = showAddress(to).replace(/:443$/, "");
   const hint = `An admin runs \`parallelsandbox secret-set ${key} --value-file - --hosts ${host}\`, or adds it in the app's settings.`;
   return hosts

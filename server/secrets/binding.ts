@@ -1,18 +1,17 @@
 // Where a bound secret may go, and how it gets into a request.
 import type { IncomingHttpHeaders } from "node:http";
-import type { Address } from "../network/index.ts";
+import { type Address, isListed } from "../../sdk/addresses.ts";
 
 export interface Bound {
   value: string;
   placeholder: string;
 }
 
-export function isBoundTo(hosts: string[], to: Address): boolean {
-  return hosts.some((entry) => {
-    const [host = "", port = 443] = entry.split(":");
-    return Number(port) === to.port && (host.startsWith("*.") ? to.host.endsWith(host.slice(1)) : host === to.host);
-  });
-}
+export const isBoundTo = (hosts: string[], to: Address): boolean =>
+  isListed(
+    to,
+    hosts.map((host) => (host.includes(":") ? host : `${host}:443`)),
+  );
 
 const fill = (text: string, secrets: Bound[], encode: (value: string) => string = String): string =>
   secrets.reduce((filled, { placeholder, value }) => filled.replaceAll(placeholder, () => encode(value)), text);

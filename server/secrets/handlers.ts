@@ -5,7 +5,7 @@ import type { Handlers } from "../platform/call.ts";
 import { iso } from "../platform/time.ts";
 import type { Secret, SecretStore } from "./store.ts";
 
-const SET_HINT = "An admin stores it with `parallelsandbox secret set`, or PUT /v1/secrets/NAME.";
+const SET_HINT = "An admin stores it with `parallelsandbox secret-set`, or PUT /v1/secrets/NAME.";
 
 export function checkNames(secrets: Secret[], names: string[]): void {
   for (const name of names) {

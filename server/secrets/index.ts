@@ -20,6 +20,7 @@ import { spellingsOf } from "./spellings.ts";
 import { createSecretStore } from "./store.ts";
 import { createVault } from "./vault.ts";
 
+export { isBoundTo } from "./binding.ts";
 export { secretMigrations } from "./tables.ts";
 export type { Vault } from "./vault.ts";
 

@@ -14,13 +14,16 @@ function inBase64(value: string): string[] {
 export function spellingsOf(secret: string): string[] {
   const value = Buffer.from(secret.trim()).toString();
   const lines = value.split(/\r?\n/).map((line) => line.trim());
+  const encodings = inBase64(value).filter((encoded) => encoded.length >= MIN_ENCODED_LENGTH);
   const spellings = [
     value,
     lines.join("\r\n"),
     JSON.stringify(value).slice(1, -1),
     encodeURIComponent(value),
     new URLSearchParams({ "": value }).toString().slice(1),
-    ...inBase64(value).filter((encoded) => encoded.length >= MIN_ENCODED_LENGTH),
+    ...encodings,
+    // As the programs base64 and openssl break its lines.
+    ...[/.{76}(?=.)/g, /.{64}(?=.)/g].flatMap((line) => encodings[0]?.replace(line, "$&\n") ?? []),
     ...lines.filter((line) => line.length >= MIN_LINE_LENGTH && !line.startsWith("-----")),
   ];
   return [...new Set(spellings)];

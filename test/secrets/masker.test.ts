@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import fc from "fast-check";
@@ -66,6 +67,14 @@ test("a value is found in JSON, in a URL, and anywhere in base64", () => {
   expect(masker.text(JSON.stringify({ value }))).toBe('{"value":"*"}');
   expect(masker.text(`?a=${encodeURIComponent(value)}&${new URLSearchParams({ b: value })}`)).toBe("?a=*&b=*");
   for (const user of ["a:", "ab:", "abc:"]) expect(masker.text(btoa(user + value))).toMatch(/^.{3,6}\*.{0,4}$/);
+});
+
+test("a long value is found in the lines that base64 breaks it into", () => {
+  const value = `sk-${"0123456789abcdefghij".repeat(6)}`;
+  for (const width of ["76", "64"]) {
+    const printed = execFileSync("base64", ["-w", width], { input: `${value}\n`, encoding: "utf8" });
+    expect(maskerOf(...spellingsOf(value)).text(printed)).toMatch(/^\*.{4}\n$/);
+  }
 });
 
 test("a binding admits its own host and port, and no lookalike", () => {
