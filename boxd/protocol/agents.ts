@@ -23,7 +23,7 @@ export interface TurnStart {
 }
 
 /** The place of an entry or a question in its turn. */
-const position = z.int().min(0).max(100_000);
+const position = z.int().min(0).max(99_999);
 const count = z.number().min(0).max(1e10).transform(Math.round);
 const spent = z.object({
   inputTokens: count,

@@ -1,3 +1,4 @@
+import { ZodError } from "zod";
 import { type TurnEvent, turnEvent } from "../../boxd/protocol/agents.ts";
 import { SandboxError } from "../../tools/errors.ts";
 
@@ -8,7 +9,11 @@ const NEWLINE = 10;
 function eventOf(line: string): TurnEvent {
   try {
     return turnEvent.parse(JSON.parse(line));
-  } catch {
+  } catch (error) {
+    const [issue] = error instanceof ZodError ? error.issues : [];
+    if (issue?.code === "too_big" && issue.path[0] === "position") {
+      throw new SandboxError("too_large", "The turn has more than 100,000 entries. Send a message to let it go on.");
+    }
     throw new SandboxError("invalid_argument", "The turn's journal in the box is damaged.");
   }
 }

@@ -6,10 +6,16 @@ import { wordsOf } from "./answers.ts";
 import { masked } from "./masking.ts";
 import type { Parts } from "./parts.ts";
 import { hostsBySecret, keyProblemOf } from "./starting.ts";
-import type { AgentRow, QuestionRow } from "./tables.ts";
+import type { AgentRow, QuestionRow, TurnRow } from "./tables.ts";
 import { agentsOn, turnViewOf } from "./views.ts";
 
 const ENTRIES_PER_TURN = 5;
+
+/** A harness does not report the end of a tool call that the end of its turn cut short. */
+function entryOf(body: string, { endedAt }: TurnRow): Entry {
+  const entry: Entry = JSON.parse(body);
+  return endedAt && ["pending", "in_progress"].includes(`${entry.status}`) ? { ...entry, status: "cancelled" } : entry;
+}
 
 function answeredEntryOf({ position, body, answer, answeredBy }: QuestionRow): ShownTurn["entries"] {
   const question: Question = JSON.parse(body);
@@ -51,7 +57,7 @@ export function readHandler(parts: Parts): Handlers["agent_read"] {
     const turns = shown.reverse().map((turn): ShownTurn => {
       const said = entries.filter(({ sequence }) => sequence === turn.sequence);
       const own = said.map(({ position, body }, age) =>
-        masked(masker, { ...(JSON.parse(body) as Entry), position }, !age && turn.status !== "done"),
+        masked(masker, { ...entryOf(body, turn), position }, !age && turn.status !== "done"),
       );
       const answered = masked(masker, questions.filter(({ turnId }) => turnId === turn.id).flatMap(answeredEntryOf));
       return {

@@ -62,6 +62,19 @@ test("of the whole catalog, it is offered and let through only its few tools, an
   expect(await passing({})).toEqual(["sandbox_report"]);
 });
 
+test("over stdio it may speak the newest revision, and cancel a wait", async () => {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientInfo": { name: "puppet", version: "1" },
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
+  const status = JSON.stringify({ name: "sandbox_status", arguments: { id: own.id }, _meta });
+  expect((await own.run(`say(JSON.stringify(await mcp("tools/call", ${status})))`)).reply).toContain("ready");
+  const wait = JSON.stringify({ name: "logs_tail", arguments: { boxId: own.id } });
+  const cancel = `(tell) => tell({ method: "notifications/cancelled", params: { requestId: 1 } })`;
+  expect((await own.run(`say(JSON.stringify(await mcp("tools/call", ${wait}, ${cancel})))`)).reply).toBe('"no answer"');
+});
+
 test("an open tool has no argument that names something, but those that are checked", () => {
   const naming = catalog
     .filter(({ name }) => OPEN.includes(name))
@@ -135,7 +148,10 @@ test("a secret that is streamed in pieces is masked, and a viewer sees none of t
 
 test("a flood of questions fails its turn and leaves the inbox clear, and the agent goes on", async () => {
   const { send, act, run } = other;
-  await send(`await Promise.all(Array.from({ length: 60 }, (_, at) => ask("Question " + at)))`);
+  await send(`const asking = Array.from({ length: 50 }, (_, at) => ask("Question " + at));
+    await until("/tmp/more"); await Promise.all([...asking, ask("One more")])`);
+  await expect.poll(async () => (await act("wait")).pending?.length, { timeout: 60_000 }).toBe(50);
+  await other.sh("touch /tmp/more");
   await expect
     .poll(() => act("wait"), { timeout: 60_000 })
     .toMatchObject({ state: "failed", pending: [], error: expect.stringContaining("50 questions") });

@@ -4,11 +4,13 @@ import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { Meter } from "../../boxd/agents/driver/meter.ts";
+import { permissionQuestion } from "../../boxd/agents/driver/questions.ts";
 import { Transcript } from "../../boxd/agents/driver/transcript.ts";
 import { type TurnEvent, turnEvent } from "../../boxd/protocol/agents.ts";
 import { answerTo } from "../../server/agents/answers.ts";
 import { harnessFor, readHarnesses, variablesOf } from "../../server/agents/harnesses.ts";
 import { batchesIn, gathered } from "../../server/agents/journal.ts";
+import { Masker } from "../../server/secrets/masker.ts";
 import { scratchDir } from "../support/service.ts";
 
 const seeded = { seed: 11, numRuns: 200 };
@@ -71,6 +73,22 @@ test("a damaged journal and an endless line are refused", async () => {
   await expect(read(Array(20).fill(Buffer.alloc(2 ** 16, "a")), 0)).rejects.toThrow(/1 MiB/);
 });
 
+test("a turn of over 100,000 entries fails by that name", async () => {
+  const entryAt = (position: number) =>
+    read([Buffer.from(`${JSON.stringify({ type: "entry", position, entry: { kind: "tool", text: "" } })}\n`)], 0);
+  expect(await entryAt(99_999)).toHaveLength(1);
+  await expect(entryAt(100_000)).rejects.toThrow(/100,000 entries/);
+});
+
+test("a request for permission hides no part of its command, and shows no part of a secret where it is cut", () => {
+  const ask = (title: string) => permissionQuestion({ toolCallId: "a", title }, []);
+  expect(ask("ls \u202e#\u200b\r\u001b[2K\r\n").title).toBe("ls \\u{202e}#\\u{200b}\\u{d}\\u{1b}[2K\r\n");
+  expect(ask(`ls${" ".repeat(1000)}; rm -r src`).detail).toContain("rm -r src");
+  const value = `sk-${"0123456789".repeat(20)}`;
+  const { detail = "" } = ask(" ".repeat(65_400) + value);
+  expect(new Masker([{ value, label: "*" }]).text(detail).trim()).toMatch(/^\*\n.*left out …]$/);
+});
+
 test("however long a harness's words are, they become events that the service takes", () => {
   const long = fc.tuple(text, fc.constantFrom(1, 500, 20_000)).map(([part, times]) => part.repeat(times));
   fc.assert(
@@ -91,6 +109,20 @@ test("however long a harness's words are, they become events that the service ta
     }),
     { ...seeded, numRuns: 40 },
   );
+});
+
+test("a message that is cut says so", () => {
+  function endOf(length: number) {
+    const events: TurnEvent[] = [];
+    const transcript = new Transcript((event) => events.push(event));
+    transcript.hear({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: "a".repeat(length) } });
+    transcript.send({ type: "ended", outcome: "done" });
+    return events
+      .flatMap((event) => (event.type === "entry" ? event.entry.text : []))
+      .join("")
+      .slice(65_470);
+  }
+  expect([endOf(65_472), endOf(65_473)]).toEqual(["aa", "aa\n[… 1 bytes left out …]\n"]);
 });
 
 test("a plain yes never grants for good", () => {

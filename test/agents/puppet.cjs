@@ -38,12 +38,18 @@ const verbs = {
     });
     return outcome.optionId ?? outcome.outcome;
   },
-  /** Asks the MCP server that the session was given, over stdio. */
-  mcp(method, params) {
+  /** Asks the MCP server that the session was given, over stdio. `talk` sends what follows, before the answer. */
+  mcp(method, params, talk) {
     const [{ command, args, env }] = session.mcpServers;
     const server = spawn(command, args, { env: Object.fromEntries(env.map(({ name, value }) => [name, value])) });
-    server.stdin.end(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method, params })}\n`);
-    return new Promise((resolve) => createInterface(server.stdout).once("line", (line) => resolve(JSON.parse(line))));
+    const tell = (message) => server.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+    tell({ id: 1, method, params });
+    Promise.resolve(talk?.(tell)).then(() => server.stdin.end());
+    return new Promise((resolve) =>
+      createInterface(server.stdout)
+        .once("line", (line) => resolve(JSON.parse(line)))
+        .once("close", () => resolve("no answer")),
+    );
   },
 };
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { eventually, useService } from "../support/service.ts";
-import { actor, newMember } from "../teams/support.ts";
+import { actor, asPerson, newMember } from "../teams/support.ts";
 import { HARNESSES, PUPPET, puppetBox } from "./support.ts";
 
 const service = useService(["--idle-sec", "2", "--harnesses", HARNESSES]);
@@ -30,6 +30,19 @@ describe.concurrent("turns", () => {
     expect(await act("cancel", { waitSec: 50 })).toMatchObject({ state: "idle", status: "cancelled", pending: [] });
     expect(await sh("cat got; ls")).toBe("cancelledgot\n");
     expect((await run(`say("still here")`)).reply).toBe("still here");
+  });
+
+  test("after a cancel nothing more is allowed, and a tool call that it cut short is not shown as running", async () => {
+    const { id, send, act, sh } = await puppetBox(client, { permissions: "allow" });
+    await send(`update({ sessionUpdate: "tool_call", toolCallId: "a", title: "Build", status: "in_progress" });
+      const ending = cancelled(); sh("touch begun"); await ending; fs.writeFileSync("got", await ask("Deploy"))`);
+    await eventually(() => sh("test -e begun"));
+    await act("cancel", { waitSec: 50 });
+    expect(await sh("cat got")).toBe("cancelled");
+    const person = await asPerson(actor(service.url, service.key));
+    expect(await person.callUnchecked("agent_read", { id })).toMatchObject({
+      turns: [{ entries: [{ status: "cancelled" }, { status: "cancelled" }] }],
+    });
   });
 
   test("a harness that ignores its limit is killed with all that it started", async () => {
@@ -69,6 +82,8 @@ describe.concurrent("turns", () => {
     const crashed = await run(`say("half"); console.error("out of cheese"); process.exit(7)`);
     expect(crashed).toMatchObject({ state: "failed", error: expect.stringMatching(/code 7.*out of cheese/) });
     expect((await run(`throw new Error("401 from the model")`)).error).toContain("401 from the model");
+    expect(await run(`return { stopReason: "max_tokens" }`)).toMatchObject({ status: "failed" });
+    expect(await run(`return { stopReason: "out_of_cheese" }`)).toMatchObject({ status: "failed" });
     expect(await run(`sh("rm -rf /work/.sbx"); say("fine")`)).toMatchObject({ state: "idle", reply: "fine" });
     const start = (more: object) =>
       client.call("sandbox_agent", { id, action: "start", prompt: "x", waitSec: 50, ...more });

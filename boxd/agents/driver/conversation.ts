@@ -13,7 +13,7 @@ const CARRY_ON = "The connection to the model was cut. Carry on from where you w
 const unfinished: Record<string, string> = {
   max_tokens: "The model reached its limit of tokens.",
   max_turn_requests: "The harness reached its limit of requests in a turn.",
-  refusal: "The model refused to go on.",
+  refusal: "The model refused to go on, and will not remember this message.",
 };
 
 /** A harness's own explanation is often in `data`. */
@@ -40,7 +40,8 @@ export class Conversation {
     })
     .onRequest("session/request_permission", async ({ params: { toolCall, options }, signal }) => {
       const question = permissionQuestion(this.#transcript?.toolCall(toolCall) ?? toolCall, options);
-      const isAllowed = this.#mayAllow && this.#transcript && question.kind === "permission";
+      const isRunning = this.#transcript && !this.#stop.signal.aborted;
+      const isAllowed = this.#mayAllow && isRunning && question.kind === "permission";
       const allowed = isAllowed && options.find(({ kind }) => kind === "allow_once");
       const answer = allowed ? { option: allowed.optionId } : await this.#ask(question, signal);
       if (!answer || !("option" in answer)) return { outcome: { outcome: "cancelled" } };
@@ -111,8 +112,9 @@ export class Conversation {
       const { stopReason, usage } = await this.#prompt(this.#harness, prompt, transcript);
       // Updates that came before the answer may still be on their way through the library.
       await new Promise(setImmediate);
-      const error = unfinished[stopReason];
-      const outcome = error ? "failed" : stopReason === "cancelled" ? stopReason : "done";
+      const outcome = stopReason === "end_turn" ? "done" : stopReason === "cancelled" ? stopReason : "failed";
+      const error =
+        outcome === "failed" ? (unfinished[stopReason] ?? clip(`It stopped with ${stopReason}.`)) : undefined;
       transcript.send({ type: "ended", outcome, error, spent: this.#meter.endTurn(usage) });
     } catch (error) {
       const spent = this.#meter.endTurn();

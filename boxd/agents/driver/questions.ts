@@ -6,7 +6,8 @@ import type {
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk/unstable";
 import { type Question, textLimits } from "../../../tools/agents.ts";
-import { clip, contentOf, inputOf } from "./transcript.ts";
+import { gapLine } from "../../commands/log-file.ts";
+import { clip, contentOf, inputOf, KEPT_LENGTH } from "./transcript.ts";
 
 type Field = NonNullable<Question["fields"]>[number];
 type Choices = { enum?: string[]; oneOf?: EnumOption[]; anyOf?: EnumOption[] };
@@ -15,9 +16,13 @@ type Property = Choices & { type: string; title?: string; description?: string; 
 const fieldTypes: Field["type"][] = ["number", "integer", "boolean", "array"];
 
 function detailOf(text: string): string | undefined {
-  const rest = "\n\n[… There is more, which cannot be shown.]";
-  return text.length > textLimits.message ? clip(text, textLimits.message - rest.length) + rest : text || undefined;
+  const rest = text.slice(KEPT_LENGTH);
+  return rest ? clip(text, KEPT_LENGTH) + gapLine(Buffer.byteLength(rest)) : text || undefined;
 }
+
+/** Marks that hide or reorder text could make a person allow another command than the one that they read. */
+const revealed = (text: string) =>
+  text.replace(/(?![\n\t]|\r\n)[\p{Cc}\p{Cf}]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
 
 export function permissionQuestion(call: ToolCallUpdate, options: PermissionOption[]): Question {
   // A harness asks to leave its planning mode with the plan as the content.
@@ -25,10 +30,13 @@ export function permissionQuestion(call: ToolCallUpdate, options: PermissionOpti
   const [content, input] = [contentOf(call), inputOf(call)];
   // Beside a command, the content is the model's own account of it.
   const isContentAll = isPlan || call.content?.some(({ type }) => type === "diff");
+  const title = revealed(call.title ?? "");
+  // Some harnesses give a command only as the title.
+  const parts = [title.length > textLimits.line && title, !(isContentAll && content) && input, content];
   return {
     kind: isPlan ? "plan" : "permission",
-    title: clip(call.title ?? ""),
-    detail: detailOf(isContentAll && content ? content : [input, content].filter(Boolean).join("\n\n")),
+    title: clip(title),
+    detail: detailOf(revealed(parts.filter(Boolean).join("\n\n"))),
     options: options.slice(0, 100).map(({ optionId, name, kind }) => ({ id: clip(optionId), label: clip(name), kind })),
   };
 }

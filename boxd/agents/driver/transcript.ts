@@ -1,10 +1,14 @@
 // Turns a harness's updates into the entries of one turn.
 import type { SessionUpdate, ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import { type Entry, textLimits } from "../../../tools/agents.ts";
+import { gapLine } from "../../commands/log-file.ts";
 import type { TurnEvent } from "../../protocol/agents.ts";
 
 /** A model streams a few characters at a time, and each event is a write to the service's database. */
 const GATHER_MS = 50;
+
+/** Leaves room for the line that says how much was cut, by which masking also knows that a secret may end there. */
+export const KEPT_LENGTH = textLimits.message - 64;
 
 export const clip = (text: string, limit = textLimits.line): string => text.slice(0, limit).toWellFormed();
 
@@ -39,18 +43,19 @@ export class Transcript {
   #positions = 0;
   #planPosition: number | undefined;
   /** The message or thought that is being streamed. */
-  #open: { position: number; kind: Entry["kind"]; messageId: unknown; length: number } | undefined;
+  #open: { position: number; kind: Entry["kind"]; messageId: unknown; length: number; cutBytes: number } | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly emit: (event: TurnEvent) => void) {}
 
   nextPosition(): number {
-    this.#open = undefined;
+    this.#close();
     return this.#positions++;
   }
 
   /** Sends an event after all that came before it. */
   send(event?: TurnEvent): void {
+    if (event?.type === "ended") this.#close();
     clearTimeout(this.#timer);
     this.#timer = undefined;
     for (const unsent of this.#unsent.values()) this.emit(unsent);
@@ -87,12 +92,21 @@ export class Transcript {
   #stream(kind: Entry["kind"], chunk: string, messageId: unknown): void {
     if (this.#open?.kind !== kind || this.#open.messageId !== messageId) {
       if (!chunk.trim()) return;
-      this.#open = { position: this.nextPosition(), kind, messageId, length: 0 };
+      this.#open = { position: this.nextPosition(), kind, messageId, length: 0, cutBytes: 0 };
     }
-    const { position, length } = this.#open;
-    const text = chunk.slice(0, textLimits.message - length);
+    const text = chunk.slice(0, KEPT_LENGTH - this.#open.length);
     this.#open.length += text.length;
-    if (text) this.#put(position, { kind, text: (this.#unsent.get(position)?.entry.text ?? "") + text }, true);
+    this.#open.cutBytes += Buffer.byteLength(chunk.slice(text.length));
+    if (text) this.#append(this.#open, text);
+  }
+
+  #close(): void {
+    if (this.#open?.cutBytes) this.#append(this.#open, `${gapLine(this.#open.cutBytes)}`);
+    this.#open = undefined;
+  }
+
+  #append({ position, kind }: { position: number; kind: Entry["kind"] }, text: string): void {
+    this.#put(position, { kind, text: (this.#unsent.get(position)?.entry.text ?? "") + text }, true);
   }
 
   #put(position: number, entry: Entry, isMore?: true): void {
