@@ -105,7 +105,7 @@ export const memberAdd = defineTool({
 export const memberUpdate = defineTool({
   name: "member_update",
   summary: "Change a member's role. Only an owner makes or changes an owner, and the last owner stays.",
-  effect: "write",
+  effect: "destroy",
   scope: "admin",
   grantsAccess: true,
   input: z.object({ id: id.describe("The member's id"), role }),

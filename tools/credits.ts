@@ -49,7 +49,7 @@ export const usage = defineTool({
 export const budgetSet = defineTool({
   name: "budget_set",
   summary: "Set the account's credits per month. Past them, starts are refused and boxes freeze. Nothing is deleted.",
-  effect: "write",
+  effect: "destroy",
   scope: "admin",
   role: "owner",
   input: z.object({ credits: credits.describe("One is a minute of a size 1 box") }),
@@ -61,7 +61,7 @@ const limits = z.object({ credits: z.number().optional(), maxBoxes: z.number() }
 export const accountLimit = defineTool({
   name: "account_limit",
   summary: "Bound an account in a way that its owners cannot lift. What you leave out stays as it is.",
-  effect: "write",
+  effect: "destroy",
   scope: "operator",
   input: z.object({
     id: z.string().min(1).max(64).describe("The account's id"),

@@ -71,7 +71,7 @@ export const webhookList = defineTool({
 export const webhookUpdate = defineTool({
   name: "webhook_update",
   summary: "Change a webhook, turn it off or on, or replace its secret. What you leave out stays as it is.",
-  effect: "write",
+  effect: "destroy",
   ...forAdmins,
   grantsAccess: true,
   input: z.object({
@@ -114,7 +114,7 @@ export const webhookDeliveries = defineTool({
 export const slackConnect = defineTool({
   name: "slack_connect",
   summary: "Take slash commands from a Slack app of yours. Calling it again replaces the secret, and keeps the links.",
-  effect: "write",
+  effect: "destroy",
   ...forAdmins,
   grantsAccess: true,
   input: z.object({

@@ -89,7 +89,7 @@ export const scheduleList = defineTool({
 export const scheduleUpdate = defineTool({
   name: "schedule_update",
   summary: "Change your schedule, or as an admin anybody's. Unless you only turn it off, it runs as you from then on.",
-  effect: "write",
+  effect: "destroy",
   ...forMembers,
   grantsAccess: true,
   input: z.object({

@@ -41,7 +41,7 @@ export const sandboxSecrets = defineTool({
 export const secretSet = defineTool({
   name: "secret_set",
   summary: "Store a secret, or replace its value. Nothing reads it back.",
-  effect: "write",
+  effect: "destroy",
   scope: "admin",
   input: z.object({
     name: secretName,
