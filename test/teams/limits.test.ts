@@ -1,0 +1,120 @@
+// The counts that the docs state, each from both sides.
+import { beforeEach, expect, test } from "vitest";
+import { receiver, status } from "../notifications/support.ts";
+import { ageRecords } from "../signin/support.ts";
+import { eventually, useService } from "../support/service.ts";
+import { type Actor, asPerson, codeOf, newAccount } from "./support.ts";
+
+const service = useService(["--pool", "0"]);
+let owner: Actor;
+let ownerId: string;
+beforeEach(async () => {
+  owner = await newAccount(service);
+  ownerId = (await owner.call("whoami", {})).member.id;
+});
+
+/** Stands in for thousands of calls. Each value is SQL, in which `unique_` differs from row to row. */
+function addRows(table: string, count: number, row: Record<string, string | number>): void {
+  const numbers = `with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < ${count})`;
+  const source = `(select '${owner.id}' || n as unique_ from numbers)`;
+  const values = table === "secrets" ? row : { id: "unique_", ...row };
+  ageRecords(
+    service,
+    `${numbers} insert into ${table} (${Object.keys(values)}) select ${Object.values(values)} from ${source}`,
+  );
+}
+
+/** How often each code comes of so many calls, one after another. */
+async function codesOf(count: number, call: (index: number) => Promise<unknown>) {
+  const counts: Record<string, number> = {};
+  for (let index = 0; index < count; index++) {
+    const code = await codeOf(call(index));
+    counts[code] = (counts[code] ?? 0) + 1;
+  }
+  return counts;
+}
+
+test("5,000 members, 1,000 open invitations and 1,000 keys", async () => {
+  const person = { accountId: `'${owner.id}'`, role: "'member'", createdAt: 1 };
+  addRows("members", 4998, { ...person, name: "'a'", isOperator: 0 });
+  const invitation = { email: "unique_", hash: "unique_", invitedBy: `'${ownerId}'`, expiresAt: 9e12 };
+  addRows("invitations", 999, { ...person, ...invitation });
+  addRows("apiKeys", 998, { memberId: `'${ownerId}'`, name: "'a'", hash: "unique_", scopes: "'null'", createdAt: 1 });
+  for (const call of [
+    () => owner.call("member_add", { name: "Last" }),
+    (index: number) => owner.call("member_invite", { email: `${index}@example.test` }),
+    () => owner.call("key_create", { name: "Last" }),
+  ])
+    expect(await codesOf(2, call)).toEqual({ ok: 1, conflict: 1 });
+});
+
+test("200 secrets, of 1 MiB in all", async () => {
+  const set = (by: Actor, value: string) => (index: number) => by.call("secret_set", { name: `S${index}`, value });
+  const sealed = `'${"A".repeat(64)}'`;
+  addRows("secrets", 199, { accountId: `'${owner.id}'`, name: "unique_", sealed, hosts: "'[]'", updatedAt: 1 });
+  expect(await codesOf(2, set(owner, "value"))).toEqual({ ok: 1, too_large: 1 });
+  expect(await codesOf(17, set(await newAccount(service), "x".repeat(65_536)))).toEqual({ ok: 16, too_large: 1 });
+});
+
+test("20 webhooks, each with 10,000 events waiting", async () => {
+  const { url } = await receiver(service.client, status(500));
+  const { id } = await owner.call("webhook_add", { name: "Full", url });
+  const others = () => owner.call("webhook_add", { name: "Other", url, events: ["box.failed"] });
+  expect(await codesOf(20, others)).toEqual({ ok: 19, over_limit: 1 });
+  const waiting = { webhookId: `'${id}'`, eventKey: "unique_", type: "'box.failed'", sealed: "''", attempts: 0 };
+  addRows("deliveries", 9999, { ...waiting, status: "'pending'", nextAt: 9e12, sequence: Date.now() * 1000 - 1e6 });
+  for (const status of ["pending", "failed"]) {
+    await owner.call("sandbox_schema", {
+      topic: status,
+      tables: [{ name: "a", columns: [{ name: "b", type: "text", note: "c" }] }],
+    });
+    await eventually(async () => {
+      const { deliveries } = await owner.call("webhook_deliveries", { id, limit: 1 });
+      expect(deliveries).toMatchObject([{ type: "review.requested", status }]);
+    });
+  }
+});
+
+test("100 schedules, and 20 agents in a box with 100 queued messages each", async () => {
+  const { id } = await owner.call("sandbox_start", {});
+  const { snapshotId = "" } = await owner.call("sandbox_snapshot", { id });
+  const schedule = () => owner.call("schedule_create", { name: "a", cron: "0 0 29 2 *", snapshotId, cmd: "true" });
+  const texts = { name: "'a'", snapshotId: "'a'", job: "'{}'", cron: "'@daily'", timezone: "'UTC'" };
+  addRows("schedules", 99, { accountId: `'${owner.id}'`, memberId: `'${ownerId}'`, createdAt: 1, ...texts });
+  expect(await codesOf(2, schedule)).toEqual({ ok: 1, over_limit: 1 });
+  // It never answers, so its first message stays under way.
+  const start = () => owner.call("sandbox_agent", { id, action: "start", cmd: "sleep 600" });
+  const { agentId } = await start();
+  expect(await codesOf(20, start)).toEqual({ ok: 19, over_limit: 1 });
+  const send = () => owner.call("sandbox_agent", { id, action: "send", agentId, prompt: "a" });
+  expect(await codesOf(102, send)).toEqual({ ok: 101, over_limit: 1 });
+});
+
+test("a password of 10 to 1,000 characters, a form of 64 KiB, and 20 passkeys", async () => {
+  const { headers } = await asPerson(owner);
+  const post = async (path: string, body?: URLSearchParams) =>
+    (await fetch(service.url + path, { method: "POST", headers, body, redirect: "manual" })).status;
+  const form = (length: number) => new URLSearchParams({ email: "own@example.test", password: "x".repeat(length) });
+  const padded = (bytes: number) => new URLSearchParams(`${form(10)}&more=`.padEnd(bytes, "x"));
+  const statuses = [];
+  for (const body of [form(9), form(10), form(1000), form(1001), padded(65_536), padded(65_537)])
+    statuses.push(await post("/account", body));
+  expect(statuses).toEqual([400, 303, 303, 400, 303, 400]);
+
+  const passkey = { memberId: `'${ownerId}'`, publicKey: "''", counter: 0, createdAt: 1 };
+  addRows("passkeys", 19, passkey);
+  expect(await post("/account/passkey/options")).toBe(200);
+  addRows("passkeys", 1, { ...passkey, id: "'last'" });
+  expect(await post("/account/passkey/options")).toBe(409);
+});
+
+test("60 registrations and 600 sign-ins begun from one address", async () => {
+  async function refusedOf(count: number, path: string, init: RequestInit) {
+    const post = async () => (await fetch(service.url + path, { method: "POST", ...init })).text();
+    let refused = 0;
+    for (let sent = 0; sent < count; sent++) refused += +(await post()).includes("too many");
+    return refused;
+  }
+  expect(await refusedOf(61, "/oauth/register", {})).toBe(1);
+  expect(await refusedOf(601, "/oauth/device", {})).toBe(1);
+});
