@@ -31,7 +31,11 @@ export const lost: Ending = { exitCode: null, cause: "The box was stopped or res
 /** A later line for an id adds to the earlier ones. */
 export function remember(entry: Partial<Entry> & { execId: string }): void {
   // The newline comes first, so that a line torn by a crash spoils no other.
-  unwritten += `\n${JSON.stringify(entry)}`;
+  write(`\n${JSON.stringify(entry)}`);
+}
+
+function write(text: string): void {
+  unwritten += text;
   try {
     if (fd === undefined) {
       mkdirSync(DIR, { recursive: true });
@@ -53,7 +57,8 @@ export function recall(): Map<string, Entry> {
   const text = readKernelFile(PATH);
   const [owner, ...lines] = text.split("\n");
   const isForeign = owner !== OWNER;
-  if (isForeign) unwritten = OWNER;
+  // Now, since the disk may be full by the first command.
+  if (isForeign) write(OWNER);
   else [end, size] = [Buffer.byteLength(text.trimEnd()), Buffer.byteLength(text)];
   for (const line of isForeign ? [] : lines) {
     try {
