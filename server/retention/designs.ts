@@ -1,7 +1,7 @@
 import { boardBlobOf } from "../designs/index.ts";
 import type { Blobs } from "../platform/blobs.ts";
 import { forgetRounds } from "./rounds.ts";
-import type { HistoryDb } from "./tables.ts";
+import type { HistoryDb, HistoryTables } from "./tables.ts";
 
 const BATCH = 25;
 
@@ -22,6 +22,21 @@ export async function forgetDesignVersions(db: HistoryDb, blobs: Blobs, before: 
     )
     .limit(BATCH)
     .execute();
+  await forgetVersions(db, blobs, versions);
+  return versions.length;
+}
+
+/** Deletes every version of a design, with all that was said of it. */
+export async function forgetDesign(db: HistoryDb, blobs: Blobs, designId: string): Promise<void> {
+  const versions = db.selectFrom("designVersions").select(["designId", "version", "content", "reviewId"]);
+  await forgetVersions(db, blobs, await versions.where("designId", "=", designId).execute());
+}
+
+async function forgetVersions(
+  db: HistoryDb,
+  blobs: Blobs,
+  versions: Omit<HistoryTables["designVersions"], "createdAt">[],
+) {
   for (const { content, reviewId, ...key } of versions) {
     const { boards }: { boards: unknown[] } = JSON.parse(content);
     // Before the row, so that a crash leaves no file without one.
@@ -34,5 +49,4 @@ export async function forgetDesignVersions(db: HistoryDb, blobs: Blobs, before: 
         .execute();
     });
   }
-  return versions.length;
 }

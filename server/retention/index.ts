@@ -4,7 +4,7 @@ import type { Audit } from "../audit/index.ts";
 import type { Context } from "../platform/context.ts";
 import { DAY_MS, HOUR_MS, iso } from "../platform/time.ts";
 import { forgetBoxes } from "./boxes.ts";
-import { forgetDesignVersions } from "./designs.ts";
+import { forgetDesign, forgetDesignVersions } from "./designs.ts";
 import type { HistoryDb, HistoryTables } from "./tables.ts";
 
 async function forgetRecords(db: HistoryDb, before: number): Promise<void> {
@@ -21,7 +21,7 @@ async function forgetRecords(db: HistoryDb, before: number): Promise<void> {
     await db.deleteFrom(table).where("memberId", "in", removed).execute();
 }
 
-export function enforceHistory({ blobs, replicas, settings, stopping, ...context }: Context, audit: Audit): void {
+export function enforceHistory({ blobs, replicas, settings, stopping, ...context }: Context, audit: Audit) {
   const db = context.db.withTables<HistoryTables>();
 
   /** Each batch is small, since SQLite holds up every call while it works. */
@@ -44,4 +44,5 @@ export function enforceHistory({ blobs, replicas, settings, stopping, ...context
       await sweep(Date.now() - settings.historyDays * DAY_MS);
     });
   }
+  return { forgetDesign: (designId: string) => forgetDesign(db, blobs, designId) };
 }
