@@ -10,6 +10,8 @@ import type { SnapshotRow, SnapshotTables } from "./tables.ts";
 
 const SNAPSHOT_PREFIX = "snap-";
 const MAX_SNAPSHOTS = 100;
+/** Times --box-disk-gib, for an account's snapshots together, and for a disk with all that it inherited. */
+const MAX_DISKS = 5;
 /** Far longer than any copy takes. */
 const ABANDONED_MS = 6 * HOUR_MS;
 
@@ -20,8 +22,9 @@ export function requireDisk(box: Box): void {
 }
 
 /** Keeps the records and the driver's snapshots in step. The record comes first and goes last, so none is orphaned. */
-export function createSnapshotStore({ replicas, ...context }: Context, boxes: Boxes, driver: Driver) {
+export function createSnapshotStore({ replicas, settings, ...context }: Context, boxes: Boxes, driver: Driver) {
   const db = context.db.withTables<SnapshotTables>();
+  const maxGib = MAX_DISKS * settings.boxDiskGib;
   const keptBy = (accountId: string) =>
     db.selectFrom("snapshots").selectAll().where("accountId", "=", accountId).where("dueAt", "is", null);
   const update = (id: string, changes: Partial<SnapshotRow>) =>
@@ -49,7 +52,11 @@ export function createSnapshotStore({ replicas, ...context }: Context, boxes: Bo
     const row = { id, accountId: box.accountId, boxId: box.id, name, inheritance, bytes: 0, createdAt, dueAt };
     await db.insertInto("snapshots").values(row).execute();
     try {
-      return { ...row, bytes: await copyDisk(box.id, id) };
+      const bytes = await copyDisk(box.id, id);
+      if (bytes <= maxGib * 2 ** 30) return { ...row, bytes };
+      // Else a line of forks, each within its own limit, could fill the machine.
+      const message = `This box's disk, with all that it inherited, is over the limit of ${maxGib} GiB for a copy.`;
+      throw new SandboxError("over_limit", message, "Nothing was saved. Start a new box, and sync what it needs.");
     } catch (error) {
       inBackground("Discarding half a snapshot", discard(id));
       throw error;
@@ -61,10 +68,12 @@ export function createSnapshotStore({ replicas, ...context }: Context, boxes: Bo
     for (const { id } of due) await discard(id);
   });
 
-  async function requireRoom(accountId: string): Promise<void> {
-    if ((await keptBy(accountId).clearSelect().select("id").execute()).length < MAX_SNAPSHOTS) return;
-    const hint = 'Delete some with sandbox_snapshot {action: "delete"}.';
-    throw new SandboxError("over_limit", `This account has its limit of ${MAX_SNAPSHOTS} snapshots.`, hint);
+  async function requireRoom(accountId: string, moreBytes = 0): Promise<void> {
+    const kept = await keptBy(accountId).clearSelect().select("bytes").execute();
+    const isTooLarge = kept.reduce((sum, { bytes }) => sum + bytes, moreBytes) > maxGib * 2 ** 30;
+    if (kept.length < MAX_SNAPSHOTS && !isTooLarge) return;
+    const message = `An account's limit is ${isTooLarge ? `${maxGib} GiB of` : MAX_SNAPSHOTS} snapshots.`;
+    throw new SandboxError("over_limit", message, 'Delete some with sandbox_snapshot {action: "delete"}.');
   }
 
   return {
@@ -75,7 +84,7 @@ export function createSnapshotStore({ replicas, ...context }: Context, boxes: Bo
       await requireRoom(box.accountId);
       const row = await take(box, name);
       await replicas.lock(`snapshots ${box.accountId}`, async () => {
-        await requireRoom(box.accountId).catch((error) => discard(row.id).then(() => Promise.reject(error)));
+        await requireRoom(box.accountId, row.bytes).catch((error) => discard(row.id).then(() => Promise.reject(error)));
         await update(row.id, { bytes: row.bytes, dueAt: null });
       });
       return row;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { revertedPaths } from "../../server/snapshots/rules.ts";
 import type { ArgumentsOf } from "../../tools/index.ts";
-import { useService } from "../support/service.ts";
+import { TestService, useService } from "../support/service.ts";
 import { codeOf, newAccount } from "../teams/support.ts";
 import { describeFiles, oddFiles, snapshotsOf } from "./support.ts";
 
@@ -90,6 +90,25 @@ test("an account's snapshots are limited, and deleting one makes room", async ()
   const { snapshots = [] } = await call("sandbox_snapshot", { action: "list" });
   await call("sandbox_snapshot", { action: "delete", snapshotId: snapshots[0]?.snapshotId });
   expect(await saveOne(0)).toBe("ok");
+});
+
+test("neither snapshots nor a line of forks can hold more than five disks' worth", async () => {
+  const small = await new TestService(["--box-disk-gib", "0.01", "--pool", "0"]).start();
+  onTestFinished(small.close);
+  let box = await small.box();
+  const [saves, forks]: [string[], string[]] = [[], []];
+  await box.sh("head -c 8M /dev/zero >/srv/first");
+  while (saves.length < 7) saves.push(await codeOf(snapshotsOf(small).snapshot({ id: box.id })));
+  expect(saves.join(" ")).toBe("ok ok ok ok ok ok over_limit");
+  while (forks.length < 7) {
+    const forking = small.box({ from: box.id }).then(async (fork) => {
+      box = fork;
+      // Outside /work, since a fork shares those files for any user.
+      await fork.sh(`head -c 8M /dev/zero >/srv/${forks.length}`);
+    });
+    forks.push(await codeOf(forking));
+  }
+  expect(forks).toEqual(saves);
 });
 
 test("no spelling of a path reaches a reserved place or repeats another", () => {
