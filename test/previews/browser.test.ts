@@ -1,7 +1,8 @@
 import type { Browser, Page } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { loopbackOnly } from "../network/support.ts";
-import { useService } from "../support/service.ts";
+import { launchBrowser } from "../support/browser.ts";
+import { TestService, useService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
 import { app, boxWith, get, launchWithDomain, type WebBox } from "./support.ts";
 
@@ -15,6 +16,57 @@ const fetchIn = (page: Page, url: string, init = {}) =>
   page.evaluate(
     `fetch(${JSON.stringify(url)}, ${JSON.stringify(init)}).then((answer) => answer.text(), () => "refused")`,
   ) as Promise<string>;
+
+/** By the setter of a fresh frame, which no added script has changed. */
+const plant = (page: Page, cookies: string[]) =>
+  page.evaluate(`{
+    const { Document } = document.body.appendChild(document.createElement("iframe")).contentWindow;
+    const { set } = Object.getOwnPropertyDescriptor(Document.prototype, "cookie");
+    for (const cookie of ${JSON.stringify(cookies)}) set.call(document, cookie);
+  }`);
+
+test("a preview under the app's own host name can neither read, use nor replace the app's sign-in", async () => {
+  const origin = "http://app.localhost";
+  const service = await new TestService(["--public-url", origin], loopbackOnly).start();
+  onTestFinished(service.close);
+  const own = await launchBrowser([
+    `--host-resolver-rules=MAP *.localhost ${new URL(service.url).host}, MAP * ~NOTFOUND`,
+  ]);
+  onTestFinished(() => own.close());
+  const { member } = await service.client.call("whoami", {});
+  const [{ url }, other] = await Promise.all([
+    boxWith(service, [app("web", 3000)]),
+    service.client.call("member_add", { name: "Other", role: "viewer" }),
+  ]);
+  const signIn = async (memberId?: string) => {
+    const page = await own.newPage();
+    await page.goto((await service.client.call("signin_link", { memberId })).url);
+    await page.waitForURL(`${origin}/`);
+    return page;
+  };
+  const [page, theirs] = await Promise.all([signIn(), signIn(other.id)]);
+  const session = (await theirs.context().cookies()).find(({ name }) => name.includes("psbx_session"));
+  expect(session).toBeDefined();
+
+  await page.goto(url);
+  expect(`${await page.evaluate("document.cookie")} ${await fetchIn(page, "/echo")}`).not.toContain("psbx_");
+  const post = { method: "POST", body: "{}", credentials: "include" };
+  expect(await fetchIn(page, `${origin}/v1/tools/whoami`, post)).toBe("refused");
+  const [blind] = await Promise.all([
+    page.waitForResponse(/sandbox_start/),
+    fetchIn(page, `${origin}/v1/tools/sandbox_start`, { ...post, mode: "no-cors" }),
+  ]);
+  expect(blind.status()).toBe(403);
+
+  // The longer path would put any of these before the real one.
+  const rest = `${session?.name}=${session?.value}; Domain=app.localhost; Path=/v1; Secure`;
+  const spellings = [rest, `=${rest}`, `\u2000${rest}`, `x=1, ${rest}`, rest.replace("__Host-", "")];
+  await plant(page, ["planted=1; Domain=app.localhost", ...spellings]);
+  await page.goto(`${origin}/healthz`);
+  expect(await page.evaluate("document.cookie")).toBe("planted=1");
+  const json = { ...post, headers: { "content-type": "application/json" } };
+  expect(JSON.parse(await fetchIn(page, "/v1/tools/whoami", json))).toMatchObject({ member: { id: member.id } });
+});
 
 // Under a domain all boxes are one site, and over plain HTTP the browser sends no Sec-Fetch headers.
 describe.each([
@@ -109,6 +161,14 @@ describe.each([
     await page.goto(`${other.url}/?again`, { waitUntil: "commit" });
     await page.waitForURL(`${other.url}/?again`);
     expect(await fetchIn(page, `${other.url.replace("web.", "s21.")}/echo`)).toContain('"port":"3000"');
+  });
+
+  test("a page that sets out to cannot plant a cookie on another box", async () => {
+    await page.goto(box.url);
+    await plant(page, ["wide=1; Domain=localhost", `narrow=1; Domain=${box.id}.localhost`]);
+    expect(await fetchIn(page, "/echo")).toContain("narrow=1");
+    await page.goto(other.url);
+    expect(await fetchIn(page, "/echo")).not.toMatch(/(wide|narrow)=1/);
   });
 
   test("a member of another account is told that there is no access", async () => {
