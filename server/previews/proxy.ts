@@ -15,18 +15,22 @@ const PATIENCE_MS = 3000;
 
 type Circumstances = Pick<Passage, "sibling" | "clientAddress"> & { appOrigin: string };
 
-export function createProxy({ boxes, network, addresses, extensions }: Parts) {
-  const agents = new Map<string, Map<string | number, Agent>>();
-  boxes.extend({
-    async moved({ id, status }) {
-      if (status === "stopped" || status === "failed") agents.delete(id);
-    },
-  });
+export function createProxy({ network, addresses, extensions }: Parts) {
+  /** Each is kept for as long as it has a connection. */
+  const agents = new Map<string, Agent>();
 
   function sharedAgent({ box, target }: Visit): Agent {
-    const ofBox = agents.get(box.id) ?? new Map();
-    const agent = ofBox.get(target) ?? agentOver(() => network.open(box, target));
-    agents.set(box.id, ofBox.set(target, agent));
+    const key = `${box.id} ${target}`;
+    let connections = 0;
+    const release = () => --connections || agents.delete(key);
+    const dial = () => {
+      connections++;
+      const opening = network.open(box, target);
+      opening.then((connection) => connection.once("close", release), release);
+      return opening;
+    };
+    const agent = agents.get(key) ?? agentOver(dial);
+    agents.set(key, agent);
     return agent;
   }
 
