@@ -56,6 +56,13 @@ export const makers = {
     const { snapshotId = "" } = await call("sandbox_snapshot", { id: (await call("sandbox_start", {})).id });
     return (await call("schedule_create", { name: MARK, cron: "0 0 29 2 *", snapshotId, cmd: `echo ${MARK}` })).id;
   },
+  design: async ({ call }) =>
+    (
+      await call("sandbox_schema", {
+        topic: MARK,
+        tables: [{ name: MARK, columns: [{ name: "id", type: "int", note: "Its key" }] }],
+      })
+    ).designId,
   review: async (owner) => (await openReview(owner)).reviewId,
   async report(owner) {
     const [id, body] = [`rpt_${"a".repeat(16)}`, new FormData()];
@@ -118,6 +125,7 @@ export const references: [pattern: string, Reference | "names nothing of an acco
   ["*.project", [["project"], "refused"]],
   ["/v1/projects/*:project", [["project"], "refused"]],
   ["/v1/app/thumbnails/*:id", [["picture"], "refused"]],
+  ["*.designId", [["design"], "refused"]],
   ["*.reviewId", [["review"], "refused"]],
   ["review_watch.reviewIds", [["review"], "apart"]],
   ["*.reportId", [["report"], "refused"]],
