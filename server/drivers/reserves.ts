@@ -1,4 +1,4 @@
-const MiB = 2 ** 20;
+export const MiB = 2 ** 20;
 
 /** What a full box may still write, so that commands can run and delete. */
 export const slack = 16 * MiB;

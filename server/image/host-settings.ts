@@ -37,7 +37,7 @@ const filesIn = (dir: string) => (existsSync(dir) ? readdirSync(dir).map((name) 
 
 function npmSetting(name: string): string | undefined {
   const files = [join(homedir(), ".npmrc"), join(dirname(process.execPath), "../etc/npmrc"), "/etc/npmrc"];
-  const line = new RegExp(`^\\s*${name}\\s*=\\s*["']?([^"'\\r\\n]*[^"'\\s])`, "m");
+  const line = new RegExp(`^\\s*${name}\\s*=\\s*["']?([^"';#\\r\\n]*[^"';#\\s])`, "m");
   const fromEnv = process.env[`npm_config_${name}`] ?? process.env[`NPM_CONFIG_${name.toUpperCase()}`];
   return fromEnv ?? line.exec(files.map(textOf).join("\n"))?.[1];
 }

@@ -6,7 +6,8 @@ import { BoxLink } from "../../server/platform/box-link.ts";
 
 const MiB = 2 ** 20;
 export const limits: Limits = { cpus: 1, memoryBytes: 512 * MiB, diskBytes: 1024 * MiB, tasks: 128 };
-export const patiently = { timeout: 60_000, interval: 50 };
+/** Growth that another test's deletions hide is found only by the watchdog's round, a minute later. */
+export const patiently = { timeout: 90_000, interval: 50 };
 
 /** One place for boxes, such as a data folder. Each `open` is a new service's view of it. */
 export interface Site {

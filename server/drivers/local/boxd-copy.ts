@@ -4,14 +4,16 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   renameSync,
   rmSync,
   statSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
-import { shortHash } from "./files.ts";
+import { basename, dirname, join } from "node:path";
+import { shortHash, unlessGone } from "./files.ts";
 import { koffiAddon } from "./koffi.ts";
+import type { Machine } from "./machine.ts";
 
 /** A copy of boxd named by its content, so that a rebuild or an upgrade never changes a running box. */
 export function copyBoxd(boxdDir: string, copiesDir: string): string {
@@ -36,6 +38,12 @@ export function copyBoxd(boxdDir: string, copiesDir: string): string {
   return copy;
 }
 
-export function removeOtherCopies(copiesDir: string, inUse: Set<string>): void {
-  for (const name of readdirSync(copiesDir)) if (!inUse.has(name)) rmSync(join(copiesDir, name), { recursive: true });
+/** Keeps `current`, and those that machines were booted with and may be running on. */
+export function removeOtherCopies(current: string, machines: Machine[]): void {
+  const links = machines.filter((machine) => machine.launch()).map((machine) => machine.path("boxd"));
+  const inUse = new Set(
+    [current, ...links.map((link) => unlessGone(() => readlinkSync(link)) ?? "")].map((path) => basename(path)),
+  );
+  for (const name of readdirSync(dirname(current)))
+    if (!inUse.has(name)) rmSync(join(dirname(current), name), { recursive: true });
 }

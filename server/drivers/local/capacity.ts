@@ -2,9 +2,8 @@ import { statfsSync } from "node:fs";
 import { totalmem } from "node:os";
 import { SandboxError } from "../../../tools/errors.ts";
 import { reserves, slack } from "../reserves.ts";
+import { type Cgroup, ceilingOf } from "./cgroup.ts";
 import { readText } from "./files.ts";
-
-export const MiB = 2 ** 20;
 
 /** A file takes an inode even when it is empty, and a filesystem can run out of those first. */
 export const leastFileBytes = 4096;
@@ -45,17 +44,19 @@ export function requireLocalDisk(dir: string): void {
   );
 }
 
-const memoryTotal = () => Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+/** Node's own figure is of the service's cgroup alone: version 2 has that apart from the boxes, and below any limit. */
+const memoryTotal = (home?: Cgroup) =>
+  Math.min(totalmem(), home ? ceilingOf(home, "memory") : process.constrainedMemory() || Number.POSITIVE_INFINITY);
 
-const memoryReserve = () => reserves.memory(memoryTotal());
-
-/** What all boxes of a data folder may take together. */
-export function sharedLimits() {
+/** What all boxes of a data folder may take together. systemd gives a user, or a unit, only a part of the tasks. */
+export function sharedLimits(home: Cgroup) {
   const kernelLimits = ["pid_max", "threads-max"].map((name) => Number(readText(`/proc/sys/kernel/${name}`)));
-  return { memoryBytes: memoryTotal() - memoryReserve(), tasks: Math.floor(Math.min(...kernelLimits) * 0.75) };
+  const [memory, tasks] = [memoryTotal(home), Math.min(...kernelLimits, ceilingOf(home, "tasks"))];
+  return { memoryBytes: memory - reserves.memory(memory), tasks: Math.floor(tasks * 0.75) };
 }
 
-export function memoryRoom(heldByBoxes: number): number {
+export function memoryRoom(home: Cgroup | undefined, heldByBoxes: number): number {
   const available = Number(/^MemAvailable:\s*(\d+)/m.exec(readText("/proc/meminfo"))?.[1]) * 1024;
-  return Math.min(available, memoryTotal() - heldByBoxes) - memoryReserve();
+  const total = memoryTotal(home);
+  return Math.min(available, total - heldByBoxes) - reserves.memory(total);
 }

@@ -75,6 +75,25 @@ export function createCgroup(group: Cgroup, limits: Pick<Limits, "memoryBytes" |
   }
 }
 
+const limitFiles = {
+  1: { memory: ["memory.limit_in_bytes"], tasks: ["pids.max"] },
+  2: { memory: ["memory.max", "memory.high"], tasks: ["pids.max"] },
+};
+
+/** The least that the cgroup or any above it allows. Infinite where none limits it, or the controller is missing. */
+export function ceilingOf(group: Cgroup, resource: "memory" | "tasks"): number {
+  const bounds = limitFiles[group.version][resource].flatMap((file) => {
+    const found: number[] = [];
+    for (let at = group; existsSync(join(dirname(pathOf(at, file)), "cgroup.procs")); at = parentOf(at))
+      found.push(Number(read(at, file)));
+    return found;
+  });
+  return Math.min(...bounds.filter((bound) => bound > 0));
+}
+
+export const canLimit = (group: Cgroup | undefined, resource: "memory" | "tasks"): boolean =>
+  !!group && limitFiles[group.version][resource].some((file) => existsSync(pathOf(group, file)));
+
 /** False while a process or another cgroup is in it. */
 export function removeCgroup(group: Cgroup): boolean {
   try {

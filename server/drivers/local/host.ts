@@ -49,8 +49,6 @@ function packageNeeds(runtime: string): Need[] {
     }));
 }
 
-/** Text for a shell, as one word. */
-
 function rangeNeed(file: "subuid" | "subgid"): Need[] {
   const { username, uid } = userInfo();
   const ranges = [...readText(`/etc/${file}`).matchAll(/^([^:\n]+):(\d+):(\d+)/gm)].map(([, owner, first, count]) => ({
@@ -125,6 +123,12 @@ export async function hostNeeds(runtime = "runc"): Promise<Need[]> {
 export const checkHost = async (): Promise<Lack[]> =>
   (await hostNeeds()).map(({ what, why, fix }) => ({ what, why, fix }));
 
+const without: Record<string, string> = {
+  memory: "A box's memory is limited for each process, and not in total.",
+  pids: "Tasks are limited for each box, and not for all together.",
+  cpu: "A box's CPU is not limited.",
+};
+
 /** What boxes run without on this host. Unlike a lack, it stops nothing. */
 export function hostCaveats(): Lack[] {
   const missing = process.platform === "linux" ? missingControllers(findCgroupHome()) : [];
@@ -132,7 +136,7 @@ export function hostCaveats(): Lack[] {
   return [
     {
       what: `cgroup controllers that this user may use: ${missing.join(", ")}`,
-      why: "Without them a box's memory is limited for each process and not in total, and its CPU not at all.",
+      why: missing.map((name) => without[name]).join(" "),
       fix: "Run the service as root, or in a systemd login on a host with cgroup v2.",
     },
   ];

@@ -1,5 +1,6 @@
 import type { Driver } from "../driver.ts";
-import { LocalDriver, type LocalOptions } from "./driver.ts";
+import { LocalDriver } from "./driver.ts";
+import type { LocalOptions } from "./parts.ts";
 
 export { localDisks } from "./archive.ts";
 export { checkHost, hostCaveats } from "./host.ts";

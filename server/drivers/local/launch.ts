@@ -3,26 +3,23 @@ import { SandboxError } from "../../../tools/errors.ts";
 import type { Limits } from "../driver.ts";
 import { type Cgroup, createCgroup } from "./cgroup.ts";
 import { copyUnlayered } from "./copying.ts";
-import type { Desktop } from "./desktop.ts";
 import { engineFstab, handOverToEngine, hasEngine, withEngine } from "./engine.ts";
 import { readText } from "./files.ts";
 import type { Machine } from "./machine.ts";
 import { networkScript, writeNetworkFiles } from "./network.ts";
+import type { Parts } from "./parts.ts";
 import { signal } from "./processes.ts";
-import type { Quotas } from "./quota.ts";
 import { boxIds, ownerShell, succeeds } from "./shell.ts";
 import { withListener } from "./socket.ts";
 import { fstab, runtimeSpec, stage } from "./spec.ts";
 import { allowLongOptions, lowerDirs, stacksIn } from "./stacks.ts";
 
-export interface Parts {
-  runtime: string;
+interface Plan {
+  limits: Limits;
   /** For a new disk. One that exists keeps its own. */
   layer: string;
-  boxd: string;
-  desktop: Desktop;
-  through: string[];
-  quotas?: Quotas;
+  cgroup: Cgroup | undefined;
+  through: string[] | undefined;
 }
 
 // The mounts and the runtime's own state exist only in this script's namespace, so they go with the box. The script
@@ -47,16 +44,17 @@ function link(target: string, path: string): void {
   symlinkSync(target, path);
 }
 
-function layerOf(machine: Machine, parts: Parts): string {
+function layerOf(machine: Machine, wanted: string): string {
   const path = machine.path("layer");
   // A cleared cache is rebuilt under the same name while the recipe is the same. Failing that, the files in the box
   // matter more than an exact match with its package database.
-  if (!existsSync(path)) link(parts.layer, path);
+  if (!existsSync(path)) link(wanted, path);
   return realpathSync(path);
 }
 
 /** Boots a machine that is off, and whose disk is not mounted. */
-export async function launch(machine: Machine, limits: Limits, parts: Parts, cgroup?: Cgroup): Promise<void> {
+export async function launch(machine: Machine, parts: Parts, plan: Plan): Promise<void> {
+  const { limits, cgroup, through } = plan;
   mkdirSync(machine.path("work"), { recursive: true, mode: 0o700 });
   // runc leaves .pid behind on a full disk, and then refuses to run while it is there.
   for (const name of ["init", "launcher", "log", ".pid"]) rmSync(machine.path(name), { force: true });
@@ -70,7 +68,7 @@ export async function launch(machine: Machine, limits: Limits, parts: Parts, cgr
   const stacks = seeded.length ? await copyUnlayered(machine) : {};
   link(parts.boxd, machine.path("boxd"));
   link(parts.desktop.folder, machine.path("desktop"));
-  const layer = layerOf(machine, parts);
+  const layer = layerOf(machine, plan.layer);
   const spec = runtimeSpec(machine.id, limits, layer, cgroup);
   const engine = hasEngine(layer);
   if (engine) mkdirSync(machine.path("docker"), { recursive: true });
@@ -83,7 +81,7 @@ export async function launch(machine: Machine, limits: Limits, parts: Parts, cgr
     const child = ownerShell(script, [parts.runtime, machine.id, String(boxIds.first), savedWork], {
       cwd: machine.dir,
       unshare: ["--mount"],
-      through: parts.through,
+      through,
       stdio: ["ignore", log, log, ...listeners],
       detached: true,
     });

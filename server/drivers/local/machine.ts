@@ -1,4 +1,14 @@
-import { closeSync, fstatSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import type { Limits, MachineState } from "../driver.ts";
 import { type Cgroup, freezeCgroup, isFrozen, membersOf, removeCgroup, thawCgroup } from "./cgroup.ts";
@@ -32,6 +42,10 @@ export class Machine {
 
   path(name: string): string {
     return join(this.dir, name);
+  }
+
+  hasBooted(): boolean {
+    return existsSync(this.path("work"));
   }
 
   /** Written before anything is made, so whatever an interrupted launch left can be found. */

@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { SandboxError } from "../../../tools/errors.ts";
 import { baseRecipe, installScript } from "../../image/index.ts";
 import { failureOfDeriving } from "./derived-layer.ts";
@@ -33,13 +33,12 @@ const unfit = (archive: string, why: string[]) =>
 
 /** The operator's root filesystem as a base layer, with all that a box has from the `standard` one added to it. */
 export async function ownBaseLayer(
-  { baseRootfs, runtime = "runc" }: { baseRootfs?: string; runtime?: string },
+  archive: string,
   standard: string,
+  runtime: string,
   report: Report,
   signal: AbortSignal,
 ): Promise<string> {
-  if (!baseRootfs) return standard;
-  const archive = resolve(baseRootfs);
   const stat = statSync(archive, { throwIfNoEntry: false });
   if (!stat?.isFile()) throw unfit(archive, ["There is no such file."]);
   const { contents } = await baseRecipe();
@@ -53,12 +52,7 @@ export async function ownBaseLayer(
   const args = [from, archive, standard, String(boxIds.first), process.execPath, shiftOwners, contents.suite, ...files];
   const said =
     (await failureOfBuild(unpack, args, signal)) ??
-    (await failureOfDeriving(
-      layer,
-      { from, script, runtime: runtime.includes("/") ? resolve(runtime) : runtime },
-      (step) => report(`Your base image: ${step}`),
-      signal,
-    ));
+    (await failureOfDeriving(layer, { from, script, runtime }, (step) => report(`Your base image: ${step}`), signal));
   if (said) throw unfit(archive, said);
   return layer;
 }

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { imagePath } from "../../image/index.ts";
 import type { Limits } from "../driver.ts";
-import { MiB } from "./capacity.ts";
-import type { Cgroup } from "./cgroup.ts";
+import { MiB } from "../reserves.ts";
+import { type Cgroup, canLimit } from "./cgroup.ts";
 import { capabilities, seccompFilter } from "./seccomp.ts";
 import { boxIds } from "./shell.ts";
 import { lowerDirs, overlayOptions, type Stacks } from "./stacks.ts";
@@ -73,8 +73,11 @@ const maskedPaths = [
 export function runtimeSpec(id: string, limits: Limits, layer: string, cgroup?: Cgroup) {
   const idMap = [{ containerID: 0, hostID: boxIds.first, size: boxIds.count }];
   const hasOwnNode = existsSync(join(layer, "rootfs/opt/node/bin/node"));
-  // The margin is for thread stacks, which count as data though they are mostly untouched.
-  const withoutCgroup = [rlimit("NPROC", limits.tasks), rlimit("DATA", limits.memoryBytes + 256 * MiB)];
+  const inPlaceOfCgroup = [
+    ...(canLimit(cgroup, "tasks") ? [] : [rlimit("NPROC", limits.tasks)]),
+    // The margin is for thread stacks, which count as data though they are mostly untouched.
+    ...(canLimit(cgroup, "memory") ? [] : [rlimit("DATA", limits.memoryBytes + 256 * MiB)]),
+  ];
   const env = {
     PATH: imagePath,
     HOME: "/root",
@@ -94,7 +97,7 @@ export function runtimeSpec(id: string, limits: Limits, layer: string, cgroup?: 
       cwd: "/",
       env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
       capabilities: { bounding: capabilities, effective: capabilities, permitted: capabilities },
-      rlimits: [rlimit("CORE", 0), rlimit("FSIZE", limits.diskBytes), ...(cgroup ? [] : withoutCgroup)],
+      rlimits: [rlimit("CORE", 0), rlimit("FSIZE", limits.diskBytes), ...inPlaceOfCgroup],
     },
     mounts: [
       mount("/proc", "proc", ...inert),
