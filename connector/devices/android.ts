@@ -77,7 +77,8 @@ export async function androidKit(): Promise<Kit> {
   const listed = (await run(avdmanager, ["list", "device", "-c"])).split("\n").map((line) => line.trim());
   const models = listed
     .filter((line) => /^\w[\w .()-]{0,99}$/.test(line))
-    .sort((a, b) => Number(b === DEFAULT_MODEL) - Number(a === DEFAULT_MODEL));
+    .sort((a, b) => Number(b === DEFAULT_MODEL) - Number(a === DEFAULT_MODEL))
+    .slice(0, 500);
   const endings = new Map<string, Promise<unknown>>();
 
   return {

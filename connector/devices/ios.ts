@@ -6,12 +6,12 @@ import { serveSimulator } from "./simulator.ts";
 
 const simctl = (...args: string[]) => run("xcrun", ["simctl", ...args]);
 
-const deviceType = z.object({ name: z.string(), identifier: z.string(), productFamily: z.string() });
+const deviceType = z.object({ name: z.string().max(100), identifier: z.string(), productFamily: z.string() });
 const runtimeList = z.object({
   runtimes: z.array(
     z.object({
       identifier: z.string(),
-      version: z.string(),
+      version: z.string().max(100),
       isAvailable: z.boolean(),
       supportedDeviceTypes: z.array(deviceType).default([]),
     }),
