@@ -56,9 +56,11 @@ export class Host {
     await this.prepare();
     const wanted = toolchains.split(" ").filter(Boolean);
     await this.driver.prepareToolchains(wanted, this.events.progress);
+    const startUp = () =>
+      this.driver.start(id, limitsOf(size, this.settings.boxDiskGib), wanted).then(() => this.attach(id));
     return this.#boots(async () => {
-      await this.driver.start(id, limitsOf(size, this.settings.boxDiskGib), wanted);
-      const link = await this.attach(id);
+      // A daemon that ends once, as when it is killed or the disk is full for a moment, is no reason to fail a box.
+      const link = (await startUp()) ?? (await this.driver.stop(id).then(startUp));
       if (link) return link;
       // Connecting to a machine that is off fails with the driver's word on why.
       (await this.driver.connect(id)).destroy();

@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import Sqlite from "libsql";
@@ -8,9 +8,13 @@ import { asSandboxError } from "../../tools/errors.ts";
 import { eventually, root, scratchDir, useService } from "../support/service.ts";
 
 const dir = scratchDir("runtime");
-const [runtime, failures] = [join(dir, "runtime"), join(dir, "failures")];
+const [runtime, failures, doomed] = [join(dir, "runtime"), join(dir, "failures"), join(dir, "doomed")];
 // It fails without a word, as on a full disk, once for each line of that file.
-const script = `#!/bin/sh\nif [ -s ${failures} ]; then sed -i 1d ${failures}; exit 1; fi\nexec runc "$@"\n`;
+// With the file `doomed`, it once starts a daemon that ends before it has answered.
+const script = `#!/bin/sh
+if [ -s ${failures} ]; then sed -i 1d ${failures}; exit 1; fi
+if rm ${doomed} 2>/dev/null; then sed -i 's/"args":\\[[^]]*\\]/"args":["sleep","1"]/' config.json; fi
+exec runc "$@"`;
 writeFileSync(runtime, script, { mode: 0o755 });
 afterAll(() => rmSync(dir, { recursive: true }));
 
@@ -47,6 +51,12 @@ test("a boot that meets a full disk fails no box, whether or not the disk still 
   failBoots(1);
   writeFileSync(machineOf(id).path(".pid"), "");
   expect(await sh("cat file")).toBe("kept\n");
+});
+
+test("a daemon that ends as it starts is started once more", async () => {
+  writeFileSync(doomed, "");
+  expect(await (await service.box()).sh("echo up")).toBe("up\n");
+  expect(existsSync(doomed)).toBe(false);
 });
 
 test("a start deletes only disks that were given up, only if that makes room, and no more than it takes", async () => {
