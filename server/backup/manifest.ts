@@ -15,7 +15,7 @@ const disks = z.record(name, z.object({ layers: z.array(name), details: z.string
 const isInside = (path: string) => path.split(/[/\\]/).every((part) => !/^\.{0,2}$/.test(part));
 const schema = z.object({
   format: z.int(),
-  createdAt: z.string(),
+  createdAt: z.iso.datetime(),
   owners: z.string().optional(),
   /** The SHA-256 of each, by its path under `data/`. */
   files: z.record(z.string().refine(isInside), z.string()),
