@@ -5,17 +5,24 @@ import { pipeline } from "node:stream/promises";
 import { asSandboxError, SandboxError } from "../../tools/errors.ts";
 import { duplexPair } from "../network/index.ts";
 import type { Backend } from "./backend.ts";
-import { imagePrefix } from "./names.ts";
+import { DIGEST, imagePrefix } from "./names.ts";
 import { type Permitted, permit, uploadTicket } from "./requests.ts";
 import type { Answer } from "./upstream.ts";
 
 const MAX_MANIFEST_BYTES = 4 * 2 ** 20;
 const content = ["content-type", "content-length", "content-range", "range"];
 const passedUp = [...content, "accept"];
-const passedDown = [...content, "accept-ranges", "docker-content-digest", "docker-upload-uuid", "etag", "oci-subject"];
+const passedDown = [
+  ...[...content, "accept-ranges", "etag", "retry-after"],
+  ...["docker-content-digest", "docker-upload-uuid", "oci-chunk-min-length"],
+];
+/** At a 404 for this, and at nothing else, a client keeps an image's signatures and attestations under a tag. */
+const REFERRERS = new RegExp(`/referrers/${DIGEST}(\\?|$)`);
 
 const only = (names: string[], headers: Record<string, string | string[] | undefined>) =>
   Object.fromEntries(names.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : [])));
+
+const isManifest = ({ target }: Permitted) => String(target).startsWith("manifests/");
 
 async function manifestIn(body: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];
@@ -29,13 +36,14 @@ async function manifestIn(body: AsyncIterable<Buffer>): Promise<Buffer> {
 }
 
 /** The registry's addresses, as the box is to use them. */
-function addresses(key: string, { name, repository }: Permitted, { statusCode, headers, url }: Answer) {
-  const { location, link, "docker-content-digest": digest } = headers;
+function addresses(key: string, permitted: Permitted, { statusCode, headers, url }: Answer) {
+  const { name, repository, target, query, mount } = permitted;
+  const { location, link } = headers;
   const nextPage = /\?[^>]*/.exec(String(link))?.[0];
   if (nextPage) return { link: `</v2/${name}/tags/list${nextPage}>; rel="next"` };
   if (typeof location !== "string") return {};
   if (statusCode === 201)
-    return { location: `/v2/${name}/${/\/manifests\/[^/]+$/.test(url.pathname) ? "manifests" : "blobs"}/${digest}` };
+    return { location: `/v2/${name}/${isManifest(permitted) ? target : `blobs/${mount?.digest ?? query.digest}`}` };
   if (![202, 204].includes(statusCode)) return {};
   return { location: `/v2/${name}/blobs/uploads/${uploadTicket(key, repository, new URL(location, url))}` };
 }
@@ -49,6 +57,7 @@ async function pass(
 ) {
   const { method = "", url = "" } = request;
   if (url === "/v2/") return void response.writeHead(200, { "content-type": "application/json" }).end("{}");
+  if (REFERRERS.test(url)) return void response.writeHead(404).end();
   const permitted = permit(key, accountId, method, url);
   if (!permitted) {
     const hint = `Push to and pull from ${imagePrefix(accountId)}/NAME.`;
@@ -61,8 +70,7 @@ async function pass(
     // The request outlives a refusal of its body, so that the client gets to read why.
     const sent = request.iterator({ destroyOnReturn: false });
     const taken = await backend.take(accountId, sent, Number(request.headers["content-length"] ?? 0));
-    const isManifest = String(permitted.target).startsWith("manifests/");
-    body = isManifest ? await manifestIn(taken) : Readable.from(taken, { objectMode: false });
+    body = isManifest(permitted) ? await manifestIn(taken) : Readable.from(taken, { objectMode: false });
   }
   const headers = only(passedUp, request.headers);
   const answer = await backend.ask({ ...permitted, method, headers, body, signal: gone.signal });

@@ -1,4 +1,4 @@
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { type Dispatcher, request } from "undici";
 import { messageOf, SandboxError } from "../../tools/errors.ts";
 import type { Permitted } from "./requests.ts";
@@ -36,7 +36,7 @@ export class Upstream {
     this.#basic = username ? { authorization: `Basic ${login}` } : {};
   }
 
-  async ask(ask: Ask): Promise<Answer> {
+  async ask(ask: Ask, mayRepeat = !(ask.body instanceof Readable)): Promise<Answer> {
     const answer = await this.#ask(ask).catch((error) => {
       if (error instanceof SandboxError) throw error;
       const hint = "Try again. If it goes on, the operator can check the registry.";
@@ -44,7 +44,11 @@ export class Upstream {
     });
     if (answer.statusCode !== 401) return answer;
     await answer.body.dump();
-    throw this.#refusal();
+    const refusal = this.#refusal();
+    // A token may be revoked early, and a registry that lets anybody read /v2/ says only now what it wants.
+    if (answer.url.origin === this.#origin) this.#challenge = answer.headers["www-authenticate"]?.toString();
+    if (mayRepeat) return this.ask(ask, false);
+    throw refusal;
   }
 
   async #ask({ method, repository, target, query, mount, headers, body, signal }: Ask): Promise<Answer> {
@@ -85,6 +89,7 @@ export class Upstream {
     if (!held || held.until < Date.now()) {
       const { statusCode, body } = await request(url, { headers: this.#basic, dispatcher });
       const text = await body.text();
+      if (statusCode >= 500 || statusCode === 429) throw new Error(`Its token server's status is ${statusCode}.`);
       if (statusCode !== 200) throw this.#refusal();
       const { access_token, token = access_token, expires_in = 60 } = JSON.parse(text);
       held = { token, until: Date.now() + (expires_in - TOKEN_MARGIN_SEC) * 1000 };

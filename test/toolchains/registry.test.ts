@@ -3,10 +3,13 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
+import Sqlite from "libsql";
+import { Agent } from "undici";
 import { expect, onTestFinished, test } from "vitest";
 import { parseImage } from "../../server/registry/names.ts";
 import { ownRegistry } from "../../server/registry/own-registry.ts";
 import { permit, uploadTicket } from "../../server/registry/requests.ts";
+import { Upstream } from "../../server/registry/upstream.ts";
 import { listen } from "../network/support.ts";
 import { scratchDir, TestService } from "../support/service.ts";
 import { pushByCurl } from "./support.ts";
@@ -55,6 +58,26 @@ test("an image is read as people write it", () => {
     expect(() => parseImage("acc_me", image)).toThrow("is no name under");
 });
 
+test("a registry may ask for a token late, or revoke one, and a token server that is down is no wrong login", async () => {
+  let [valid, tokenStatus] = ["first", 200];
+  const port: number = await listen(
+    createServer(({ url = "", headers }, response) => {
+      if (url.startsWith("/token")) return response.writeHead(tokenStatus).end(JSON.stringify({ token: valid }));
+      if (url === "/v2/" || headers.authorization === `Bearer ${valid}`) return response.end();
+      return response.writeHead(401, { "www-authenticate": `Bearer realm="http://127.0.0.1:${port}/token"` }).end();
+    }),
+  );
+  const upstream = new Upstream(new URL(`http://robot:pass@127.0.0.1:${port}`), new Agent());
+  const ask = () => upstream.ask({ method: "HEAD", repository: "api", target: "manifests/v1" });
+  expect((await ask()).statusCode).toBe(200);
+  valid = "second";
+  expect((await ask()).statusCode).toBe(200);
+  [valid, tokenStatus] = ["third", 503];
+  await expect(ask()).rejects.toMatchObject({ code: "connection_lost" });
+  tokenStatus = 401;
+  await expect(ask()).rejects.toThrow("refuses this service's login");
+});
+
 /** A service, and a box of it that pushes images of one blob with curl. */
 async function pusher(flags: string[]) {
   const service = await new TestService(flags).start();
@@ -85,6 +108,30 @@ test("an account's space is limited, also after a crash, and deleting an image f
   expect(blobs.filter((path) => String(path).endsWith("data"))).toHaveLength(2);
   expect(await push("more", 600_000)).toMatchObject({ exitCode: 0 });
   expect(await box.sh(`curl -fsS ${kept.blobUrl}`)).toBe(kept.blob);
+  const referrers = kept.blobUrl.replace("/blobs/", "/referrers/");
+  expect(await box.sh(`curl -sS -w '%{http_code}' ${referrers}`)).toBe("404");
+});
+
+test("a manifest has at most 4 MiB, and an account 10,000 versions, which come 50 at a time", async () => {
+  const { service, box, account, push, publish } = await pusher(["--pool", "0"]);
+  const url = (await push("api", 3000)).blobUrl.replace(/blobs.*/, "manifests");
+  const putPadded = (bytes: number) =>
+    box.exec(`type=application/vnd.oci.image.manifest.v1+json
+      { curl -sS -H "accept: $type" ${url}/v1; yes ''; } | head -c ${bytes} |
+      curl -sS -T - -H "content-type: $type" -w '%header{location}' ${url}/big`);
+  expect((await putPadded(4 * 2 ** 20)).stdout).toBe(`/v2/${account}/api/manifests/big`);
+  expect((await putPadded(4 * 2 ** 20 + 1)).stdout).toContain("at most 4 MiB");
+
+  const db = new Sqlite(join(service.data, "service.db"));
+  db.exec(`pragma busy_timeout = 30000; with recursive old(n) as (select 1 union all select n + 1 from old where n < 9999)
+    insert into versions select n, '${account}', 'old', n, '', '', '', n, n, null, null from old`);
+  db.close();
+  await publish("api");
+  const oneMore = service.client.call("sandbox_publish_version", { service: "api", label: "v2", image: "api:v1" });
+  await expect(oneMore).rejects.toThrow("at most 10000 versions");
+  const { versions, nextCursor: cursor } = await service.client.call("sandbox_versions", {});
+  const next = await service.client.call("sandbox_versions", { cursor });
+  expect([versions.length, versions.at(-1)?.label, next.versions[0]?.label]).toEqual([50, "9951", "9950"]);
 });
 
 test("the operator's registry gets its token and path, its bucket gets no login, and a box sees neither", async () => {
