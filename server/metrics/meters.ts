@@ -44,9 +44,14 @@ export function createMeters(replica: string, sources: Sources) {
     for (const status of statuses) boxes.set({ status }, held.filter((box) => box.status === status).length);
     ready.set(Number(sources.isReady()));
     room.reset();
-    for (const resource of ["memory", "disk"] as const) if (left) room.set({ resource }, left[`${resource}Bytes`]);
+    for (const resource of ["memory", "disk"] as const) {
+      const bytes = left?.[`${resource}Bytes`] ?? Infinity;
+      if (Number.isFinite(bytes)) room.set({ resource }, bytes);
+    }
     return (await registry.getMetricsAsJSON()).map((metric) => ({
       ...metric,
+      // Each replica's values have a label of their own. Some metrics ask to be left out of a sum.
+      aggregator: "first",
       values: metric.values.map((value) => ({ ...value, labels: { ...value.labels, replica } })),
     }));
   }

@@ -32,6 +32,7 @@ test("metrics count calls and boxes, and no label holds a caller's words", async
     ]),
   );
   expect(text).toMatch(/^process_resident_memory_bytes\{\} \d{7,}/m);
+  expect(text).toMatch(/^process_start_time_seconds\{\} \d{10}/m);
   expect(text).not.toMatch(/own.?words|sbx-/);
 });
 
@@ -51,6 +52,10 @@ test("a request's id is taken or made, is returned, and finds its line in the lo
   const made = await ask("/v1/tools/sandbox_list", "wrong", {}, { "X-Request-Id": '"no id"' });
   expect(given.headers.get("X-Request-Id")).toBe("from-the.proxy");
   expect(made.headers.get("X-Request-Id")).toMatch(/^[\da-f-]{36}$/);
+  for (const id of ["a".repeat(128), "a".repeat(129)]) {
+    const { headers } = await ask("/healthz", "", undefined, { "X-Request-Id": id });
+    expect(headers.get("X-Request-Id") === id).toBe(id.length === 128);
+  }
   await eventually(() => {
     expect(linesOf("from-the.proxy")).toMatchObject([{ level: "debug", tool: "sandbox_list", outcome: "ok" }]);
     expect(linesOf(made.headers.get("X-Request-Id"))).toMatchObject([{ code: "unauthorized" }]);
