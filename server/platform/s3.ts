@@ -79,6 +79,11 @@ export async function s3Blobs(url: string): Promise<Blobs> {
       return (await client.send(new GetObjectCommand({ Bucket, Key: keyOf(key), Range }))).Body as Readable;
     },
 
-    delete: async (key) => void (await client.send(new DeleteObjectCommand({ Bucket, Key: keyOf(key) }))),
+    async delete(key) {
+      await client.send(new DeleteObjectCommand({ Bucket, Key: keyOf(key) })).catch((error) => {
+        // Amazon's store deletes what is not there. Google's says so.
+        if (error.name !== "NoSuchKey") throw error;
+      });
+    },
   };
 }
