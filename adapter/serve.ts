@@ -1,13 +1,12 @@
 // The stdio bridge. Importing this starts it.
 import { randomUUID } from "node:crypto";
-import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import { createToolServer } from "../mcp/tool-server.ts";
 import { Client } from "../sdk/client.ts";
 import { endpointFromEnv, runningEndpoint } from "../sdk/endpoint.ts";
 import { within } from "../tools/waits.ts";
 import { withAccess } from "./access.ts";
 import { createBridge } from "./bridge.ts";
 import { presenceOn } from "./presence.ts";
+import { serveOnStdio } from "./stdio.ts";
 
 const EXIT_TIMEOUT_MS = 1000;
 
@@ -18,7 +17,7 @@ const quietClient = new Client(runningEndpoint, client.headers);
 const presence = presenceOn(quietClient);
 const tools = withAccess(createBridge(client, presence.arrive), quietClient);
 
-serveStdio(() => createToolServer(tools));
+serveOnStdio(tools, exit);
 // The service prepares, or the person signs in, while the model is still reading its tools.
 // If that fails, the first call says why.
 setImmediate(() => endpointFromEnv().catch(() => {}));
@@ -27,5 +26,4 @@ async function exit() {
   await within(EXIT_TIMEOUT_MS, presence.leave());
   process.exit(0);
 }
-process.stdin.once("end", exit);
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, exit);

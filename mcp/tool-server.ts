@@ -49,17 +49,26 @@ function listingOf(tool: Tool): ListedTool {
 const asText = (value: object) => ({ type: "text" as const, text: JSON.stringify(value) });
 
 /** No `structuredContent`: several clients hide the text and the pictures when it is there. */
-function toResult({ pictures = [], ...rest }: { pictures?: Picture[] }): CallToolResult {
-  return { content: [asText(rest), ...pictures.map((picture) => ({ type: "image" as const, ...picture }))] };
+export async function resultOf(source: ToolSource, ...call: Parameters<ToolSource["call"]>): Promise<CallToolResult> {
+  try {
+    const { pictures = [], ...rest }: { pictures?: Picture[] } = await source.call(...call);
+    return { content: [asText(rest), ...pictures.map((picture) => ({ type: "image" as const, ...picture }))] };
+  } catch (error) {
+    return { isError: true, content: [asText(asSandboxError(error))] };
+  }
 }
+
+export const serverInfo = { name: "parallelsandbox", version };
+
+export const clientNameOf = (info?: Implementation) => info && `${info.name}/${info.version}`;
 
 /** The catalog as an MCP server, for the service's HTTP door and the stdio adapter alike. */
 export function createToolServer(source: ToolSource): Server {
   const tools = source.onListChange ? { listChanged: true } : {};
-  const server = new Server(
-    { name: "parallelsandbox", version },
-    { capabilities: { tools, resources: {} }, instructions: source.instructions ?? instructions },
-  );
+  const server = new Server(serverInfo, {
+    capabilities: { tools, resources: {} },
+    instructions: source.instructions ?? instructions,
+  });
   server.onclose = source.onListChange?.(() => server.sendToolListChanged().catch(() => {}));
   server.setRequestHandler("tools/list", async () => ({ tools: (await source.list()).map(listingOf) }));
   server.setRequestHandler("resources/list", () => ({ resources: [designView] }));
@@ -68,15 +77,10 @@ export function createToolServer(source: ToolSource): Server {
     if (uri !== designView.uri) throw new ResourceNotFoundError(uri);
     return { contents: [{ uri, mimeType: designView.mimeType, text: designViewHtml }] };
   });
-  server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
+  server.setRequestHandler("tools/call", ({ params }, { mcpReq }) => {
     const envelope = mcpReq.envelope as Record<string, Implementation | undefined> | undefined;
-    const info = envelope?.[CLIENT_INFO_META_KEY] ?? server.getClientVersion();
-    const client = info && `${info.name}/${info.version}`;
-    try {
-      return toResult(await source.call(params.name, params.arguments, { client, signal: mcpReq.signal }));
-    } catch (error) {
-      return { isError: true, content: [asText(asSandboxError(error))] };
-    }
+    const client = clientNameOf(envelope?.[CLIENT_INFO_META_KEY] ?? server.getClientVersion());
+    return resultOf(source, params.name, params.arguments, { client, signal: mcpReq.signal });
   });
   return server;
 }

@@ -28,6 +28,10 @@ export const readJsonBody = (request: Request, response: Response): Promise<unkn
     parseJson(request, response, (error) => (error ? reject(error.cause ?? error) : resolve(request.body))),
   );
 
+/** Express's own would parse the type, and look for cached copies, on each call. */
+export const sendJson = (response: Response, value: object): void =>
+  void response.setHeader("Content-Type", "application/json; charset=utf-8").end(JSON.stringify(value));
+
 function declaredWaitSec(request: Request, header: string): number | undefined {
   const declared = request.get(header);
   if (!declared) return undefined;

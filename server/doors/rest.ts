@@ -4,7 +4,7 @@ import type { Calls } from "../calls/index.ts";
 import type { BoxRoute, Route } from "../platform/call.ts";
 import { guardedBy } from "../platform/guard.ts";
 import { openApiOf } from "./openapi.ts";
-import { type Admit, readJsonBody } from "./request.ts";
+import { type Admit, readJsonBody, sendJson } from "./request.ts";
 import { answerStreamed } from "./streamed.ts";
 
 export function restDoor(calls: Calls, admit: Admit, routes: BoxRoute[], accountRoutes: Route[]): Router {
@@ -12,7 +12,7 @@ export function restDoor(calls: Calls, admit: Admit, routes: BoxRoute[], account
   router.post("/v1/tools/:name", guardedBy("key"), async (request, response) => {
     const call = await admit("rest", request, response);
     const [{ name }, args] = [request.params, await readJsonBody(request, response)];
-    if (request.get("Accept") !== STREAM_TYPE) response.json(await calls.callTool(name, args, call));
+    if (request.get("Accept") !== STREAM_TYPE) sendJson(response, await calls.callTool(name, args, call));
     else await answerStreamed(response, (more) => calls.callTool(name, args, { ...call, ...more }));
   });
   for (const route of routes) {

@@ -90,6 +90,27 @@ describe("with a URL", () => {
     expect(await sh("pgrep -cx sleep")).toBe("1\n");
   });
 
+  test("a call that the client cancels gets no answer, and its command goes on", async () => {
+    const { mcp, call } = await adapter(envFor(service));
+    const [{ id, sh }, cancel, strays] = [await service.box(), new AbortController(), [] as Error[]];
+    mcp.onerror = (error) => strays.push(error);
+    const args = { id, execId: "waiter", cmd: "touch begun; until [ -e go ]; do sleep 0.05; done; echo done" };
+    const cancelled = mcp.callTool({ name: "sandbox_exec", arguments: args }, { signal: cancel.signal });
+    await eventually(() => sh("ls begun"));
+    cancel.abort();
+    await expect(cancelled).rejects.toThrow();
+    await call("sandbox_exec", { id, cmd: "touch go" });
+    expect((await call("sandbox_exec", args)).stdout).toBe("done\n");
+    expect(strays).toEqual([]);
+  });
+
+  test("a message of many megabytes gets through, and one past the limit ends only its own call", async () => {
+    const [{ call }, { id }] = [await adapter(envFor(service)), await service.box()];
+    const count = (stdin: string) => call("sandbox_exec", { id, cmd: "wc -c", stdin });
+    await expect(count("\x01".repeat(6e6))).rejects.toMatchObject({ code: "too_large" });
+    expect((await count("漢".repeat(4e6))).stdout).toBe("12000000\n");
+  });
+
   test("a wrong address or key is named", async () => {
     const failureWith = async (env: object) => (await adapter({ ...envFor(service), ...env })).call("sandbox_list", {});
     await expect(failureWith({ PARALLELSANDBOX_MCP_URL: "http://127.0.0.1:1/mcp" })).rejects.toThrow("Cannot reach");

@@ -80,6 +80,41 @@ test("MCP results are one JSON text, and schemas are of the kind that every clie
   await close();
 });
 
+const envelope = {
+  "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+  "io.modelcontextprotocol/clientCapabilities": {},
+};
+
+async function callOverMcp(revision: string, args: object, more: Record<string, string> = {}) {
+  const params = { name: "sandbox_secrets", arguments: args, _meta: revision > "2026" ? envelope : undefined };
+  const headers = {
+    authorization: `Bearer ${adminKey}`,
+    accept: "application/json, text/event-stream",
+    "content-type": "application/json",
+    ...{ "mcp-protocol-version": revision, "mcp-method": "tools/call", "mcp-name": params.name, ...more },
+  };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 7, method: "tools/call", params });
+  const response = await fetch(`${service.url}/mcp`, { method: "POST", headers, body });
+  const message = JSON.parse(/{.*}/.exec(await response.text())?.[0] ?? "");
+  return { status: response.status, type: response.headers.get("content-type"), message };
+}
+
+test.each(["2025-06-18", "2026-07-28"])("in %s, our short cut for a tool call answers as the SDK does", async (era) => {
+  for (const args of [{}, { misspelt: 1 }]) {
+    const ours = await callOverMcp(era, args);
+    const theirs = await callOverMcp(era, args, { "x-psbx-tool-wait-sec": "600" });
+    expect(ours.type).not.toBe(theirs.type);
+    expect(ours.message).toEqual(theirs.message);
+    expect(ours.message.result.isError).toBe("misspelt" in args || undefined);
+  }
+});
+
+test("a tool call whose headers disagree with its body, or of an unknown revision, is refused", async () => {
+  const headers = [{ "mcp-name": "sandbox_list" }, { "mcp-method": "ping" }, { "mcp-protocol-version": "2025-06-18" }];
+  for (const more of headers) expect((await callOverMcp("2026-07-28", {}, more as never)).status).toBe(400);
+  expect((await callOverMcp("2020-01-01", {})).status).toBe(400);
+});
+
 test("OpenAPI describes the tools", async () => {
   const response = await fetch(`${service.url}/v1/openapi.json`, { headers: { authorization: `Bearer ${adminKey}` } });
   const { paths } = await response.json();
