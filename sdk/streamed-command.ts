@@ -31,9 +31,8 @@ async function* eventsOf(response: IncomingMessage): AsyncGenerator<StreamEvent>
       }
     }
   } catch {
-    // Told below.
+    // A stream that was cut has no result.
   }
-  throw new SandboxError("connection_lost", "The connection was lost while the command ran.");
 }
 
 /** `isWhole` is false if some of the output could not be read again after a lost connection. */
@@ -56,26 +55,23 @@ export async function streamCommand(
     // Each attempt hears the output from its start.
     const known = { ...delivered };
     let result: Result | undefined;
-    try {
-      for await (const event of eventsOf(response)) {
-        if ("failure" in event) throw new SandboxError(event.failure.code, event.failure.error, event.failure.hint);
-        if ("result" in event) result = event.result as Result;
-        else if ("cut" in event) [isWhole, known[event.cut]] = [false, 0];
-        else {
-          const bytes = Buffer.from(event.data, "base64");
-          const fresh = bytes.subarray(known[event.stream]);
-          known[event.stream] -= bytes.length - fresh.length;
-          delivered[event.stream] += fresh.length;
-          isReaderBroken = true;
-          if (fresh.length) await write(event.stream, fresh);
-          isReaderBroken = false;
-        }
+    // Read to its end, so that the connection serves the next call.
+    for await (const event of eventsOf(response)) {
+      if ("failure" in event) throw new SandboxError(event.failure.code, event.failure.error, event.failure.hint);
+      if ("result" in event) result = event.result as Result;
+      else if ("cut" in event) [isWhole, known[event.cut]] = [false, 0];
+      else {
+        const bytes = Buffer.from(event.data, "base64");
+        const fresh = bytes.subarray(known[event.stream]);
+        known[event.stream] -= bytes.length - fresh.length;
+        delivered[event.stream] += fresh.length;
+        isReaderBroken = true;
+        if (fresh.length) await write(event.stream, fresh);
+        isReaderBroken = false;
       }
-    } catch (error) {
-      // Read to its end, so that the connection serves the next call.
-      if (!result) throw error;
     }
-    return result as Result;
+    if (result) return result;
+    throw new SandboxError("connection_lost", "The connection was lost while the command ran.");
   }
 
   signal?.throwIfAborted();

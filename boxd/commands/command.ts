@@ -64,7 +64,8 @@ export class Command extends EventEmitter {
     remember(this.entry);
     const child = spawn(["bash", "-lc", "--", spec.strict ? `set -eo pipefail; ${cmd}` : cmd], {
       cwd,
-      env: spec.env,
+      // Without it, bash looks its user up each time.
+      env: { SHELL: "/bin/bash", ...spec.env },
       stdin: spec.stdin,
       tag: this.tag,
     });

@@ -1,4 +1,5 @@
 // One command through each door, against `docker exec`.
+import { setTimeout as sleep } from "node:timers/promises";
 import { ParallelSandbox } from "../../../sdk/index.ts";
 import { startDocker } from "../../support/docker.ts";
 import { connectHttp } from "../../support/mcp.ts";
@@ -6,6 +7,8 @@ import { cleanEnv, cliPath, run } from "../../support/service.ts";
 import { race, type Suite, succeeded } from "../harness.ts";
 
 const ROUNDS = 100;
+/** Lets the last contender's clean-up end. */
+const settle = () => sleep(20);
 
 export const suite: Suite = async ({ service, agent, report }) => {
   const box = await new ParallelSandbox(service).start();
@@ -20,10 +23,8 @@ export const suite: Suite = async ({ service, agent, report }) => {
   try {
     const container = await docker("run", "-d", "--network", "none", "tiny", "sleep", "9999");
     for (const [door, exec] of Object.entries(doors)) {
-      const times = await race(ROUNDS, {
-        ours: () => exec().then(succeeded),
-        docker: () => docker("exec", container, "true"),
-      });
+      const contenders = { ours: () => exec().then(succeeded), docker: () => docker("exec", container, "true") };
+      const times = await race(ROUNDS, contenders, settle);
       const peer = { name: "docker exec", value: times.docker };
       report({ work: `exec of \`true\` through ${door}`, ours: times.ours, peer, target: 10 });
     }
