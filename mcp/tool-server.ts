@@ -26,7 +26,8 @@ const instructions =
   "run commands with sandbox_exec, bring results back with sandbox_pull, and finish with sandbox_stop.";
 
 /** What runs in a box can reach the internet. */
-const runsInBox = ({ name, effect, box }: Tool) => name === "sandbox_start" || (box === "wake" && effect !== "read");
+const runsInBox = ({ name, effect, box }: Tool) =>
+  ["sandbox_start", "sandbox_agent"].includes(name) || (box === "wake" && effect !== "read");
 
 const listings = new WeakMap<Tool, ListedTool>();
 
