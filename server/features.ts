@@ -1,49 +1,50 @@
 import type { Server } from "node:http";
-import { accountMigrations, createAccounts } from "./accounts/index.ts";
-import { agentMigrations, createAgents } from "./agents/index.ts";
-import { appMigrations, createApp } from "./app/index.ts";
-import { auditMigrations, createAudit } from "./audit/index.ts";
+import { createAccounts } from "./accounts/index.ts";
+import { createAgents } from "./agents/index.ts";
+import { createApp } from "./app/index.ts";
+import { createAudit } from "./audit/index.ts";
 import { createBackup } from "./backup/index.ts";
-import { type Boxes, boxMigrations, createBoxes } from "./boxes/index.ts";
-import { buildMigrations, createBuilds } from "./builds/index.ts";
+import { type Boxes, createBoxes } from "./boxes/index.ts";
+import { createBuilds } from "./builds/index.ts";
 import { type Calls, createCalls } from "./calls/index.ts";
 import { createCommands } from "./commands/index.ts";
-import { conversationMigrations, createConversations } from "./conversations/index.ts";
-import { createCredits, creditMigrations } from "./credits/index.ts";
-import { createDesigns, designMigrations } from "./designs/index.ts";
-import { createDevices, deviceMigrations } from "./devices/index.ts";
+import { createConversations } from "./conversations/index.ts";
+import { createCredits } from "./credits/index.ts";
+import { createDesigns } from "./designs/index.ts";
+import { createDevices } from "./devices/index.ts";
 import { docsRouter } from "./docs/index.ts";
 import { createAgentDoor, createDoors } from "./doors/index.ts";
-import { createDownloads, downloadMigrations } from "./downloads/index.ts";
+import { createDownloads } from "./downloads/index.ts";
 import type { Driver } from "./drivers/driver.ts";
-import { createEnvironments, environmentMigrations } from "./environments/index.ts";
-import { createFeedback, feedbackMigrations } from "./feedback/index.ts";
+import { createEnvironments } from "./environments/index.ts";
+import { createFeedback } from "./feedback/index.ts";
 import { createFiles } from "./files/index.ts";
 import { createLive } from "./live/index.ts";
-import { createLogs, logMigrations } from "./logs/index.ts";
-import { createMedia, mediaMigrations } from "./media/index.ts";
+import { createLogs } from "./logs/index.ts";
+import { createMedia } from "./media/index.ts";
 import { createMetrics } from "./metrics/index.ts";
-import { createNetwork, networkMigrations } from "./network/index.ts";
-import { createNotes, noteMigrations } from "./notes/index.ts";
-import { createNotifications, notificationMigrations } from "./notifications/index.ts";
+import { migrations } from "./migrations.ts";
+import { createNetwork } from "./network/index.ts";
+import { createNotes } from "./notes/index.ts";
+import { createNotifications } from "./notifications/index.ts";
 import { createPauses } from "./pauses/index.ts";
 import type { Context } from "./platform/context.ts";
 import { migrate } from "./platform/database.ts";
 import { stampFormat } from "./platform/format.ts";
-import { createPreviews, previewMigrations } from "./previews/index.ts";
+import { createPreviews } from "./previews/index.ts";
 import { createRegistry } from "./registry/index.ts";
 import { enforceHistory } from "./retention/index.ts";
-import { createReviews, reviewMigrations } from "./reviews/index.ts";
+import { createReviews } from "./reviews/index.ts";
 import { createScene } from "./scene/index.ts";
-import { createSchedules, scheduleMigrations } from "./schedules/index.ts";
+import { createSchedules } from "./schedules/index.ts";
 import { createScreen } from "./screen/index.ts";
-import { createSecrets, secretMigrations } from "./secrets/index.ts";
-import { createSignIn, type SignIn, signInMigrations } from "./signin/index.ts";
-import { createSlack, slackMigrations } from "./slack/index.ts";
-import { createSnapshots, snapshotMigrations } from "./snapshots/index.ts";
-import { createTakeovers, takeoverMigrations } from "./takeover/index.ts";
+import { createSecrets } from "./secrets/index.ts";
+import { createSignIn, type SignIn } from "./signin/index.ts";
+import { createSlack } from "./slack/index.ts";
+import { createSnapshots } from "./snapshots/index.ts";
+import { createTakeovers } from "./takeover/index.ts";
 import { createToolchains } from "./toolchains/index.ts";
-import { createVersions, versionMigrations } from "./versions/index.ts";
+import { createVersions } from "./versions/index.ts";
 
 /** Builds every feature, and puts the doors in front of them. */
 export async function assemble(
@@ -51,35 +52,7 @@ export async function assemble(
   driver: Driver,
   progress: (line: string) => void,
 ): Promise<{ server: Server; boxes: Boxes; signIn: SignIn }> {
-  await migrate(context.db, {
-    ...accountMigrations,
-    ...auditMigrations,
-    ...creditMigrations,
-    ...signInMigrations,
-    ...conversationMigrations,
-    ...downloadMigrations,
-    ...boxMigrations,
-    ...buildMigrations,
-    ...logMigrations,
-    ...networkMigrations,
-    ...secretMigrations,
-    ...environmentMigrations,
-    ...previewMigrations,
-    ...mediaMigrations,
-    ...appMigrations,
-    ...noteMigrations,
-    ...reviewMigrations,
-    ...takeoverMigrations,
-    ...feedbackMigrations,
-    ...designMigrations,
-    ...versionMigrations,
-    ...snapshotMigrations,
-    ...agentMigrations,
-    ...notificationMigrations,
-    ...slackMigrations,
-    ...scheduleMigrations,
-    ...deviceMigrations,
-  });
+  await migrate(context.db, migrations);
   stampFormat(context.settings.data);
   const audit = createAudit(context);
   const accounts = await createAccounts(context, { audit });
