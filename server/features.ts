@@ -58,7 +58,7 @@ export async function assemble(
   const accounts = await createAccounts(context, { audit });
   const conversations = createConversations(context);
   const downloads = createDownloads(context);
-  const boxes = createBoxes(context, { driver, conversations, progress });
+  const boxes = createBoxes(context, { driver, accounts, conversations, progress });
   const commands = createCommands({ boxes, downloads });
   const network = createNetwork(context, { boxes, commands });
   const credits = await createCredits(context, { accounts, boxes, commands });
@@ -92,7 +92,7 @@ export async function assemble(
   });
   const live = createLive(context, { accounts, boxes, commands, network, reviews, secrets, takeovers });
   const designs = createDesigns(context, { app, boxes, downloads, reviews, secrets, memberOf: signIn.memberOf });
-  createToolchains(context, { boxes });
+  createToolchains(context, { accounts, boxes });
   const versions = createVersions(context, {
     network,
     registry: createRegistry(context, { boxes, commands, network }),

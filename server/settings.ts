@@ -24,7 +24,7 @@ export interface Settings extends StorageSettings, KubeSettings {
   boxImage?: string;
   baseImage: string;
   privilegedBoxes?: boolean;
-  refuseDocker?: boolean;
+  dockerAccounts: "own" | "all" | "none";
   runtime: string;
   toolchains: string[];
   baseRootfs?: string;
@@ -152,7 +152,9 @@ export function addServeFlags(command: Command): Command {
     ...kubeFlags(flag, number(0.001, 1, false)),
     flag("--runtime <program>", "an OCI runtime, such as gVisor's runsc").default("runc"),
     flag("--toolchains <names>", "for boxes that name none; repeatable").argParser(more(toolchain)).default([]),
-    flag("--refuse-docker", "start no box with the docker toolchain, which opens more of the kernel to it"),
+    flag("--docker-accounts <which>", "who gets the docker toolchain, which opens more of the kernel to a box")
+      .choices(["own", "all", "none"])
+      .default("own"),
     flag("--base-rootfs <file>", "a tar of your own Debian 13 root, for the local driver's boxes"),
     flag("--registry-url <url>", "your own image registry; give it in the environment").argParser(registryUrl),
     flag("--registry-gib <size>", "the images that an account keeps in the built-in one")

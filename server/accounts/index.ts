@@ -53,6 +53,7 @@ export async function createAccounts(context: Context, { audit }: { audit: Audit
     ...credentials,
     members,
     invitations,
+    operatorAccountId: operator.accountId,
     nameOf: async (id: string) => (await accountOf(id)).name,
     all: () => db.selectFrom("accounts").selectAll().orderBy("createdAt").execute(),
   };

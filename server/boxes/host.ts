@@ -11,7 +11,10 @@ import { isPassing, limitsOf } from "./rules.ts";
 
 const HELLO_TIMEOUT_MS = 30_000;
 
-/** Brings machines up on the driver. It knows nothing of whose they are. */
+/** A spare has no account yet. */
+type Installed = { toolchains: string; accountId?: string };
+
+/** Brings machines up on the driver. */
 export class Host {
   /** What `prepare` is doing, for callers that cannot wait for it. */
   progress: string | undefined = "Preparing";
@@ -24,6 +27,7 @@ export class Host {
   constructor(
     readonly driver: Driver,
     private readonly settings: Settings,
+    private readonly operatorAccountId: string,
     private readonly events: DriverEvents & { progress(line: string): void },
   ) {
     this.#boots = pLimit(driver.bootsAtOnce ?? 2 * availableParallelism());
@@ -52,9 +56,16 @@ export class Host {
     return this.#prepared;
   }
 
-  async boot({ id, size, toolchains }: Pick<Box, "id" | "size" | "toolchains">): Promise<BoxLink> {
+  /** The set as a driver gets it. Any package may make a secret as it is installed, so accounts share no such install. */
+  layerOf({ toolchains, accountId = this.operatorAccountId }: Installed): string {
+    const isOwn = toolchains.includes("apt:") && accountId !== this.operatorAccountId;
+    return isOwn ? `${toolchains} for:${accountId}` : toolchains;
+  }
+
+  async boot(box: Pick<Box, "id" | "size"> & Installed): Promise<BoxLink> {
+    const { id, size } = box;
     await this.prepare();
-    const wanted = toolchains.split(" ").filter(Boolean);
+    const wanted = this.layerOf(box).split(" ").filter(Boolean);
     await this.driver.prepareToolchains(wanted, this.events.progress);
     const startUp = () =>
       this.driver.start(id, limitsOf(size, this.settings.boxDiskGib), wanted).then(() => this.attach(id));

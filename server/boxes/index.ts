@@ -26,14 +26,15 @@ export { stopAllBoxes } from "./upkeep.ts";
 
 interface Dependencies {
   driver: Driver;
+  accounts: { operatorAccountId: string };
   conversations: Conversations;
   progress(line: string): void;
 }
 
-export function createBoxes(context: Context, { driver, conversations, progress }: Dependencies) {
+export function createBoxes(context: Context, { driver, accounts, conversations, progress }: Dependencies) {
   const extensions = new Extensions<BoxExtension>();
   const store = createBoxStore(context.db, (box) => extensions.ask((extension) => extension.moved?.(box)));
-  const host: Host = new Host(driver, context.settings, {
+  const host: Host = new Host(driver, context.settings, accounts.operatorAccountId, {
     progress,
     ended: (id, reason) => mourn(parts, id, reason),
     async diskFull(id, reason) {

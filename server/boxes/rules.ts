@@ -2,6 +2,7 @@ import type { BoxStatus } from "../../tools/boxes.ts";
 import { SandboxError } from "../../tools/errors.ts";
 import type { Limits } from "../drivers/driver.ts";
 import type { Box } from "../platform/call.ts";
+import { GIB } from "../platform/sizes.ts";
 import { DAY_MS } from "../platform/time.ts";
 
 /** `takeover` is only shown, so that a box which nobody comes for still freezes. */
@@ -19,8 +20,6 @@ export const mayFollow: Record<StoredStatus, StoredStatus[]> = {
 export const KEEP_AFTER_STOP_MS = DAY_MS;
 /** Longer, because nobody chose to stop it. */
 export const KEEP_AFTER_NEGLECT_MS = 30 * DAY_MS;
-
-const GIB = 2 ** 30;
 
 export const limitsOf = (size: number, diskGib: number): Limits => ({
   cpus: 2 * size,

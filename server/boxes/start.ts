@@ -89,7 +89,7 @@ export function startHandler(parts: Parts): Handlers["sandbox_start"] {
     await admit(input, call);
     const box = newRow(newBoxId(), input, call);
     const spare = await seated(call, async () => {
-      const taken = box.size === 1 && box.toolchains === pool.toolchains ? pool.take() : undefined;
+      const taken = box.size === 1 && host.layerOf(box) === pool.toolchains ? pool.take() : undefined;
       box.id = taken?.id ?? box.id;
       await (taken ? replicas.claim(box.id) : pool.enlist(box.id));
       await store.insert(box).catch(async (error) => {

@@ -1,5 +1,6 @@
 import type { Consumed, Standing } from "../../tools/credits.ts";
 import { SandboxError } from "../../tools/errors.ts";
+import { GIB } from "../platform/sizes.ts";
 
 export interface Amounts {
   /** Times the box's size. */
@@ -8,7 +9,6 @@ export interface Amounts {
   outboundBytes: number;
 }
 
-const GIB = 2 ** 30;
 const CREDITS_PER_BOX_MINUTE = 1;
 const CREDITS_PER_GIB_DAY = 1;
 const CREDITS_PER_GIB_SENT = 10;

@@ -58,13 +58,14 @@ END`;
  * so it serves as a cache's key. Its one optional argument is the address of conda-forge. Lines that start with
  * `Step: ` tell its progress.
  */
-export function installScript({ apt, named }: ToolchainSet): string {
+export function installScript({ apt, named, owner }: ToolchainSet): string {
   const steps = named.flatMap(({ name, conda, finish }) => [
     ...(conda ? [condaInstall(name, conda)] : []),
     ...(finish ? [`mkdir -p ${toolchainsDir}/${name}; cd ${toolchainsDir}/${name}`, finish] : []),
   ]);
   return [
     start,
+    ...(owner ? [`# ${owner}`] : []),
     ...(apt.length > 0 ? [aptInstall(apt)] : []),
     ...(named.some((one) => one.conda) ? [getMicromamba] : []),
     ...steps,

@@ -95,6 +95,8 @@ export interface ToolchainSet {
   /** In the order that they are set up. */
   named: (Toolchain & { name: string })[];
   engine: boolean;
+  /** The one account that may have this install. It comes among the names, as `for:ID`. */
+  owner?: string | undefined;
 }
 
 export function toolchainSet(names: string[]): ToolchainSet {
@@ -104,8 +106,11 @@ export function toolchainSet(names: string[]): ToolchainSet {
     apt: [...new Set([...named.flatMap((one) => one.apt ?? []), ...asked])].sort(),
     named,
     engine: named.some((one) => one.engine),
+    owner: names.find((name) => name.startsWith("for:")),
   };
 }
+
+export const showNames = (names: string[]): string => names.filter((name) => !name.startsWith("for:")).join(", ");
 
 /** For an install that failed, from what it printed. */
 export function unobtainable(names: string[], output: string): SandboxError {
@@ -114,7 +119,7 @@ export function unobtainable(names: string[], output: string): SandboxError {
   const cause = (errors.length > 0 ? errors : lines).slice(-12).join("\n").trim().slice(-2000);
   return new SandboxError(
     "invalid_argument",
-    `toolchains: ${names.join(", ")} could not be installed:\n${cause}\nThere are ${knownToolchains} for a package of Debian 13.`,
+    `toolchains: ${showNames(names)} could not be installed:\n${cause}\nThere are ${knownToolchains} for a package of Debian 13.`,
     "If the names are right, check that the service reaches its package mirrors.",
   );
 }

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "libsql";
+import { addressFileOf } from "../../sdk/local-home.ts";
 
 /** Held for the life of the process. Collecting the connection would release the lock. */
 const locks: Sqlite.Database[] = [];
@@ -17,6 +18,8 @@ export function claimDataFolder(dataDir: string): boolean {
     throw error;
   }
   locks.push(lock);
+  // After a crash or a reboot, its pid may be a stranger's, whom `down` would kill.
+  rmSync(addressFileOf(dataDir), { force: true });
   return true;
 }
 

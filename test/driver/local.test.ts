@@ -3,11 +3,13 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, wri
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { addressFileOf, readAddress } from "../../sdk/local-home.ts";
 import { createLocalDriver } from "../../server/drivers/local/index.ts";
 import { parseStat } from "../../server/drivers/local/processes.ts";
 import { seenFromBox } from "../../server/image/host-settings.ts";
-import { root } from "../support/service.ts";
+import { claimDataFolder } from "../../server/platform/data-folder.ts";
+import { root, scratchDir } from "../support/service.ts";
 import { driverSuite, limits, patiently, run, useDriver } from "./suite.ts";
 import { cgroupsOf, hostMounts, processesOf, tracesOf } from "./traces.ts";
 
@@ -119,6 +121,15 @@ for n in ${calls}: c.CDLL(None, use_errno=True).syscall(n, 0, 0, 0, 0, 0); print
   test("an id cannot name a folder elsewhere", async () => {
     for (const id of ["", "..", "../boxd", "a/b"]) await expect(rig.driver.purge(id)).rejects.toThrow("no box id");
   });
+});
+
+test("the pid that a crashed service left is forgotten by the next holder, so `down` kills no stranger", () => {
+  const data = scratchDir("stale");
+  onTestFinished(() => rmSync(data, { recursive: true }));
+  writeFileSync(addressFileOf(data), JSON.stringify({ url: "http://127.0.0.1:1", pid: process.pid }));
+  expect(readAddress(data)?.pid).toBe(process.pid);
+  expect(claimDataFolder(data)).toBe(true);
+  expect(readAddress(data)).toBeUndefined();
 });
 
 test("no process name can pass for another parent or birth time", () => {

@@ -26,7 +26,7 @@ beforeAll(async () => {
     Object.assign(hosts, { [name]: `host.internal:${await listen(server)}` });
   const trust = { NODE_OPTIONS: `${loopbackOnly.NODE_OPTIONS} --use-openssl-ca`, SSL_CERT_DIR: dir };
   service = await new TestService(
-    ["--allow-egress", Object.values(hosts).join(), "--box-disk-gib", "0.4"],
+    ["--allow-egress", Object.values(hosts).join(), "--box-disk-gib", "0.4", "--docker-accounts", "all"],
     trust,
   ).start();
   await call("secret_set", { name: "API", value: VALUE, hosts: [hosts.bound] });

@@ -7,9 +7,10 @@ import { toolchainNames } from "../../tools/toolchains.ts";
 import { OrdinaryUserService } from "../driver/ordinary-user.ts";
 import { exclusively, testCache } from "../support/programs.ts";
 import { scratchDir, TestService, useService } from "../support/service.ts";
+import { newAccount } from "../teams/support.ts";
 import { readyBox } from "./support.ts";
 
-const service = useService(["--pool", "0", "--refuse-docker"]);
+const service = useService(["--pool", "0"]);
 
 test("an unknown or unobtainable toolchain fails with the list, and a name is never taken for a pattern or an option", async () => {
   const list = toolchainNames.join(", ");
@@ -23,8 +24,10 @@ test("an unknown or unobtainable toolchain fails with the list, and a name is ne
   expect(failure).toContain(list);
 });
 
-test("an operator can refuse the docker toolchain", async () => {
-  await expect(service.box({ toolchains: ["docker"] })).rejects.toThrow("--refuse-docker");
+test("another account gets the docker toolchain only by the operator's word", async () => {
+  const stranger = await newAccount(service);
+  const refusal = { code: "forbidden", message: expect.stringContaining("--docker-accounts") };
+  await expect(stranger.call("sandbox_start", { toolchains: ["docker"] })).rejects.toMatchObject(refusal);
 });
 
 test("the operator's own root filesystem gains what a box needs, and a file that is none is refused", async () => {
@@ -36,13 +39,12 @@ test("the operator's own root filesystem gains what a box needs, and a file that
     tar -c -f "$2.part" --owner=0 --group=0 --ignore-failed-read --exclude=./opt/node --exclude=./.sbx -C "$1/rootfs" . -C "$2.own" etc/company
     mv "$2.part" "$2"`;
   await exclusively("own-root", make, standard, archive);
-  const [own, wrong] = [archive, import.meta.filename].map((file) => new TestService(["--base-rootfs", file])) as [
-    TestService,
-    TestService,
-  ];
+  const own = new TestService(["--base-rootfs", archive, "--docker-accounts", "none"]);
+  const wrong = new TestService(["--base-rootfs", import.meta.filename]);
   onTestFinished(async () => void (await Promise.all([own.close(), wrong.close()])));
   const box = await (await own.start()).box();
   expect(await box.sh("cat /etc/company; npm --version >/dev/null && stat -c %U /etc/company")).toBe("ours\nroot\n");
+  await expect(own.box({ toolchains: ["docker"] })).rejects.toThrow("--docker-accounts");
   await expect(wrong.start()).rejects.toThrow("does not look like a tar archive");
 });
 

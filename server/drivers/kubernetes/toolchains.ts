@@ -1,7 +1,7 @@
 // A cluster has nothing that builds images. A set of toolchains is installed once on a volume, which becomes a saved
 // disk, and each new box with that set starts from it.
 import { SandboxError } from "../../../tools/errors.ts";
-import { condaForge, installScript, toolchainSet, unobtainable } from "../../image/index.ts";
+import { condaForge, installScript, showNames, toolchainSet, unobtainable } from "../../image/index.ts";
 import { newId } from "../../platform/ids.ts";
 import { DAY_MS } from "../../platform/time.ts";
 import { digestOf } from "../container/index.ts";
@@ -44,7 +44,7 @@ export class Toolchains {
   async #build(disk: string, names: string[], report: (progress: string) => void): Promise<void> {
     const { machines, disks } = this;
     if (await disks.imageOf(disk).catch(() => false)) return;
-    report(`Installing ${names.join(", ")}. This happens once`);
+    report(`Installing ${showNames(names)}. This happens once`);
     const [id, { image }] = [newId("toolchains-"), machines];
     const install = ["/bin/sh", "-c", installScript(toolchainSet(names)), "install", (await condaForge()) ?? ""];
     const record = await machines.records.ensure(id, "builder", { image });

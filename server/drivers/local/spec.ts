@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { imagePath } from "../../image/index.ts";
+import { MIB } from "../../platform/sizes.ts";
 import type { Limits } from "../driver.ts";
-import { MiB } from "../reserves.ts";
 import { type Cgroup, canLimit } from "./cgroup.ts";
 import { capabilities, seccompFilter } from "./seccomp.ts";
 import { boxIds } from "./shell.ts";
@@ -76,7 +76,7 @@ export function runtimeSpec(id: string, limits: Limits, layer: string, cgroup?: 
   const inPlaceOfCgroup = [
     ...(canLimit(cgroup, "tasks") ? [] : [rlimit("NPROC", limits.tasks)]),
     // The margin is for thread stacks, which count as data though they are mostly untouched.
-    ...(canLimit(cgroup, "memory") ? [] : [rlimit("DATA", limits.memoryBytes + 256 * MiB)]),
+    ...(canLimit(cgroup, "memory") ? [] : [rlimit("DATA", limits.memoryBytes + 256 * MIB)]),
   ];
   const env = {
     PATH: imagePath,

@@ -2,7 +2,7 @@ import { existsSync, readlinkSync, statSync, utimesSync, writeFileSync } from "n
 import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { SandboxError } from "../../../tools/errors.ts";
-import { installScript, toolchainSet, unobtainable } from "../../image/index.ts";
+import { installScript, showNames, toolchainSet, unobtainable } from "../../image/index.ts";
 import { diskSpace } from "./capacity.ts";
 import { failureOfDeriving } from "./derived-layer.ts";
 import { ENGINE_MARK, requireEngineHost } from "./engine.ts";
@@ -82,7 +82,7 @@ export class ToolchainLayers {
     const set = toolchainSet(names);
     const marks = set.engine ? [ENGINE_MARK] : [];
     const derivation = { from: this.base, script: installScript(set), runtime: this.runtime, marks };
-    const onStep = (step: string) => report(`Preparing the toolchains ${names.join(", ")}, once: ${step}`);
+    const onStep = (step: string) => report(`Preparing the toolchains ${showNames(names)}, once: ${step}`);
     const late = AbortSignal.timeout(BUILD_MS);
     const said = await failureOfDeriving(layer, derivation, onStep, AbortSignal.any([this.closing, late])).catch(
       (error) => (late.aborted ? ["It took more than 30 minutes."] : Promise.reject(error)),
