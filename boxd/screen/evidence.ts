@@ -45,12 +45,19 @@ class Witness {
     this.#unfollow = mirror.follow((frame: Frame) => {
       if (this.#hasChanged) return;
       this.#hasChanged = widthOfChange(before, frame) > ignoredWidth;
-      if (this.#hasChanged && recorders < MAX_RECORDERS) {
-        this.#recorder = new Recorder(mirror, before);
-        recorders++;
-      }
+      if (this.#hasChanged && recorders < MAX_RECORDERS) this.#record(mirror, before);
       before = frame;
     });
+  }
+
+  /** It fails in a box that is out of disk or processes. Thrown into the mirror, that would end the display. */
+  #record(mirror: Mirror, first: Frame): void {
+    try {
+      this.#recorder = new Recorder(mirror, first);
+      recorders++;
+    } catch (error) {
+      console.error(error);
+    }
   }
 
   async finish(): Promise<ScreenFile[]> {

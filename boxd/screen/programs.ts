@@ -11,6 +11,12 @@ const socketpair = bind("int socketpair(int domain, int type, int protocol, _Out
 export const AF_UNIX = 1;
 export const STREAM_CLOEXEC = 0o2000001;
 
+export function socketPair(): [ours: number, theirs: number] {
+  const fds: [number, number] = [0, 0];
+  if (socketpair(AF_UNIX, STREAM_CLOEXEC, 0, fds) !== 0) throw systemError("socketpair");
+  return fds;
+}
+
 /** Starts a long-lived program with `fd` as its descriptor 3. `ended` gives its exit code and last words. */
 export function launch(argv: string[], fd: number, env?: Record<string, string>) {
   // A duplicate stays open across exec.
@@ -30,8 +36,7 @@ export function launch(argv: string[], fd: number, env?: Record<string, string>)
 
 /** Starts a program whose descriptor 3 is the other end of `link`. */
 export function launchLinked(argv: string[], env?: Record<string, string>) {
-  const fds: [number, number] = [0, 0];
-  if (socketpair(AF_UNIX, STREAM_CLOEXEC, 0, fds) !== 0) throw systemError("socketpair");
+  const fds = socketPair();
   try {
     // Its end is reported by `ended`.
     return { ...launch(argv, fds[1], env), link: new Socket({ fd: fds[0] }).on("error", () => {}) };

@@ -2,14 +2,14 @@
 import { closeSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { Socket } from "node:net";
 import { SandboxError } from "../../tools/errors.ts";
-import { bind, systemError } from "../processes/libc.ts";
+import { bind } from "../processes/libc.ts";
 import { run } from "../processes/run.ts";
 import { spawn } from "../processes/spawn.ts";
+import { socketPair } from "../screen/programs.ts";
 import { nextSessionTag } from "./pty.ts";
 
-const socketpair = bind("int socketpair(int domain, int type, int protocol, _Out_ int *fds)");
 const fcntl = bind("int fcntl(int fd, int command, int argument)");
-const [AF_UNIX, SOCK_STREAM, SOCK_CLOEXEC, F_SETFD] = [1, 1, 0o2000000, 2];
+const F_SETFD = 2;
 
 const DIR = "/var/lib/sbx/ssh";
 const SSHD = "/usr/sbin/sshd";
@@ -72,9 +72,7 @@ export async function startSshServer(publicKey: string, env: Record<string, stri
   }
   await installing;
   mkdirSync("/run/sshd", { recursive: true });
-  const fds: [number, number] = [0, 0];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) !== 0) throw systemError("socketpair");
-  const [ours, theirs] = fds;
+  const [ours, theirs] = socketPair();
   const socket = new Socket({ fd: ours, allowHalfOpen: true });
   try {
     // Only this child inherits it, since nothing else is spawned before it is closed.

@@ -33,6 +33,10 @@ test("a command that changes the screen keeps a screenshot and a recording, and 
   await page.waitForFunction("document.querySelector('video').ended");
   expect(await page.evaluate("document.querySelector('video').videoWidth")).toBe(1280);
 
+  // With nowhere to keep evidence, the display and its windows stay.
+  const display = await box.sh("rm -r .sbx/shots; touch .sbx/shots; pgrep Xtigervnc");
+  expect(await box.sh("xdotool key g; sleep 1; pgrep Xtigervnc")).toBe(display);
+
   await service.client.call("sandbox_stop", { id: box.id, purge: true });
   const { steps } = await service.client.call("sandbox_media", { query: "turn it blue" });
   expect(steps).toMatchObject([{ boxId: box.id, boxName: "Paint", note: "Turn it Blue", media: [{}, {}] }]);
