@@ -8,12 +8,11 @@ import type { Call, Route } from "../platform/call.ts";
 import { log } from "../platform/log.ts";
 import { newsTopics } from "../platform/news.ts";
 import type { Topics } from "../platform/topics.ts";
+import { keepAlive, upgraderOf } from "../platform/websocket.ts";
 import type { Views } from "./views.ts";
 
 /** After each message, so that a busy account costs a page a few reads a second and no more. */
 const REST_MS = { inbox: 30, boxes: 150 };
-/** An agent turns idle or away by the clock alone, and proxies close a silent connection. */
-const TICK_MS = 30_000;
 const MAX_UNSENT_BYTES = 16 * 2 ** 20;
 const MAX_SOCKETS_PER_MEMBER = 100;
 
@@ -90,25 +89,20 @@ function feed(socket: WebSocket, call: Call, topics: Topics, views: Views): void
     refreshBoxes();
   }
 
-  let hasAnswered = true;
-  const tick = setInterval(() => {
-    if (!hasAnswered) return socket.terminate();
-    hasAnswered = false;
-    socket.ping();
+  keepAlive(socket, () => {
     // Something that the page can hear, which a ping is not.
     send({});
+    // An agent turns idle or away by the clock alone.
     refreshInbox();
     refreshList();
-  }, TICK_MS);
+  });
   const { accountId } = call.caller;
   const subscriptions = [
     topics.subscribe(newsTopics.inbox(accountId), refreshInbox),
     topics.subscribe(newsTopics.boxList(accountId), refreshList),
   ];
-  socket.on("pong", () => (hasAnswered = true));
   socket.on("error", () => socket.terminate());
   socket.once("close", () => {
-    clearInterval(tick);
     for (const end of [...subscriptions, ...[...known.values()].map(({ unsubscribe }) => unsubscribe)]) end();
   });
   refreshInbox();
@@ -124,14 +118,11 @@ export function feedRoute(topics: Topics, views: Views): Route {
     tool: appOverview,
     async handle(request, _response, call) {
       const { memberId } = call.caller;
-      if (!request.headers.upgrade)
-        throw new SandboxError("invalid_argument", "This is a WebSocket.", "Open it as one.");
-      const { WebSocketServer } = await import("ws");
+      const upgrade = await upgraderOf(request, 1024);
       if ((counts.get(memberId) ?? 0) >= MAX_SOCKETS_PER_MEMBER) {
         throw new SandboxError("over_limit", `You have ${MAX_SOCKETS_PER_MEMBER} pages open.`, "Close some.");
       }
-      const server = new WebSocketServer({ noServer: true, maxPayload: 1024 });
-      server.handleUpgrade(request, request.socket, Buffer.alloc(0), (socket) => {
+      upgrade((socket) => {
         count(memberId, 1);
         socket.once("close", () => count(memberId, -1));
         feed(socket, call, topics, views);

@@ -8,7 +8,7 @@ import { type Boxes, hasEnded } from "../boxes/index.ts";
 import type { Box, OpenBox } from "../platform/call.ts";
 import type { Context } from "../platform/context.ts";
 import { newsTopics } from "../platform/news.ts";
-import { TICK_MS, upgraderOf } from "./handshake.ts";
+import { keepAlive, upgraderOf } from "../platform/websocket.ts";
 
 const USE_MS = 500;
 const MAX_SOCKETS = 20;
@@ -89,19 +89,9 @@ export function createSessions({ topics }: Context, boxes: Boxes) {
     const first = judge();
     const check = () => Promise.all([first, judge()]).then(([a, b]) => a.verdict === b.verdict || askAgain(), askAgain);
     const unsubscribe = topics.subscribe(newsTopics.box(id), check);
-    let hasAnswered = true;
-    const tick = setInterval(() => {
-      if (!hasAnswered) return socket.terminate();
-      hasAnswered = false;
-      socket.ping();
-      // A guest's link ends by the clock alone.
-      void check();
-    }, TICK_MS);
-    socket.on("pong", () => (hasAnswered = true));
-    const closed = new Promise((resolve) => socket.once("close", resolve)).then(() => {
-      clearInterval(tick);
-      unsubscribe();
-    });
+    // A guest's link ends by the clock alone.
+    keepAlive(socket, check);
+    const closed = new Promise((resolve) => socket.once("close", resolve)).then(unsubscribe);
 
     const { box, access, obstacle } = await first;
     if (obstacle) return socket.send(JSON.stringify(obstacle));

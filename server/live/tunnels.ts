@@ -11,8 +11,9 @@ import type { Boxes } from "../boxes/index.ts";
 import type { Commands } from "../commands/index.ts";
 import type { Network } from "../network/index.ts";
 import type { Box, Route } from "../platform/call.ts";
+import { TICK_MS, upgraderOf } from "../platform/websocket.ts";
 import type { Secrets } from "../secrets/index.ts";
-import { permission, TICK_MS, upgraderOf } from "./handshake.ts";
+import { permission } from "./permission.ts";
 
 const MAX_CONNECTIONS = 256;
 const MAX_SILENT_TICKS = 4;
