@@ -104,7 +104,7 @@ export const projectList = defineTool({
 export const projectUpdate = defineTool({
   name: "project_update",
   summary: "Change a log project's origins, or replace its write key. The old key stops working at once.",
-  effect: "write",
+  effect: "destroy",
   scope: "admin",
   input: z.object({ project, origins: origins.optional(), newKey: z.boolean().default(false) }),
   output: withKey,

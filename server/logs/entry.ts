@@ -65,10 +65,11 @@ function fingerprintOf({
   return hash("sha1", JSON.stringify([source, release, name, status, words, places]), "base64url").slice(0, 16);
 }
 
-/** An inline script's frames name the page's whole address, whose query may hold a token. */
+/** An inline script's frames name the page's whole address, whose query or fragment may hold a token. */
 function withoutPageQuery({ stack, url }: LogEntry): string | undefined {
-  if (!stack?.includes(`${url}?`)) return stack;
-  const inline = framesOf(stack).filter((frame) => frame.url.startsWith(`${url}?`));
+  const starts = [`${url}?`, `${url}#`];
+  if (!stack || !starts.some((start) => stack.includes(start))) return stack;
+  const inline = framesOf(stack).filter((frame) => starts.some((start) => frame.url.startsWith(start)));
   return withPlaces(stack, new Map(inline.map((frame) => [frame, `${url}:${frame.line}:${frame.column}`])));
 }
 

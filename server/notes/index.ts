@@ -28,7 +28,7 @@ interface Dependencies {
 }
 
 export function createNotes(context: Context, { app, boxes, conversations, secrets }: Dependencies) {
-  const store = createNoteStore(context);
+  const store = createNoteStore(context, secrets);
 
   async function threadOf(box: Box, noteId: string) {
     const note = await store.find(box.accountId, noteId);
@@ -60,9 +60,8 @@ export function createNotes(context: Context, { app, boxes, conversations, secre
   }
 
   const handlers: Handlers<"sandbox_say" | "note_send" | "note_list" | "note_take"> = {
-    async sandbox_say({ replyTo, resolve, ...input }, { box, client, caller }) {
+    async sandbox_say({ replyTo, resolve, text }, { box, client, caller }) {
       if (resolve && !replyTo) throw new SandboxError("invalid_argument", "replyTo: required with resolve");
-      const text = (await secrets.maskerOf(box.accountId)).text(input.text);
       if (replyTo) {
         const first = await threadOf(box, replyTo);
         const { accountId, boxId } = first;
@@ -72,7 +71,7 @@ export function createNotes(context: Context, { app, boxes, conversations, secre
           { accountId, boxId, replyTo: first.id, text, author, writer: "agent", deliveredAt: Date.now() },
         ]);
         if (resolve) await store.setResolved(first, true);
-      } else await store.setStatusLine(box.id, text);
+      } else await store.setStatusLine(box.id, (await secrets.maskerOf(box.accountId)).text(text));
       return { ok: true };
     },
 

@@ -5,9 +5,11 @@ import { newId, nextSequence } from "../platform/ids.ts";
 import { boxChanged } from "../platform/news.ts";
 import { iso } from "../platform/time.ts";
 import { topicCache } from "../platform/topic-cache.ts";
+import type { Secrets } from "../secrets/index.ts";
 import type { Note, NoteTables } from "./tables.ts";
 
-export type NewNote = Pick<Note, "accountId" | "text" | "author" | "writer"> & Partial<Note>;
+export type NewNote = Pick<Note, "accountId" | "text" | "author" | "writer"> &
+  Partial<Omit<Note, "anchor">> & { anchor?: object };
 export type Unread = Pick<Note, "id" | "boxId" | "reviewId" | "reportId" | "conversationId">;
 
 const wordless = { report: "(A report with no text. Read it with sandbox_report.)", done: "(It is done.)" };
@@ -27,7 +29,7 @@ const viewOf = (note: Note): NoteView => ({
   replyTo: note.replyTo ?? undefined,
 });
 
-export function createNoteStore({ topics, ...context }: Context) {
+export function createNoteStore({ topics, ...context }: Context, secrets: Secrets) {
   const db = context.db.withTables<NoteTables>();
   const notes = db.selectFrom("notes").selectAll();
   const undelivered = db.selectFrom("notes").where("deliveredAt", "is", null).where("writer", "<>", "agent");
@@ -44,10 +46,21 @@ export function createNoteStore({ topics, ...context }: Context) {
     for (const boxId of new Set(changed.map((note) => note.boxId))) if (boxId) boxChanged(topics, boxId);
   }
 
+  /** A mark quotes its page, which may show a secret, and a note rides on a result after that was masked. */
+  async function masked({ text, anchor, ...note }: NewNote) {
+    const masker = await secrets.maskerOf(note.accountId);
+    const mask = (_: string, value: unknown) => (typeof value === "string" ? masker.text(value) : value);
+    return { ...note, text: masker.text(text), anchor: anchor ? JSON.stringify(anchor, mask) : null };
+  }
+
   return {
     /** All or none. One whose id is taken is left as it is. Resolves to their ids. */
     async add(added: NewNote[]): Promise<string[]> {
-      const rows = added.map((note) => ({ id: newId("note_"), sequence: nextSequence(), ...note }));
+      const rows = (await Promise.all(added.map(masked))).map((note) => ({
+        id: newId("note_"),
+        sequence: nextSequence(),
+        ...note,
+      }));
       await db
         .insertInto("notes")
         .values(rows)
@@ -63,7 +76,8 @@ export function createNoteStore({ topics, ...context }: Context) {
       if (!ids.length) return [];
       const claim = db.updateTable("notes").set({ deliveredAt: Date.now(), answerId }).where("deliveredAt", "is", null);
       const taken = await claim.where("id", "in", ids).returningAll().execute();
-      announce(taken);
+      // Also when none was left, as after its review was deleted.
+      announce([{ accountId }, ...taken]);
       return taken.sort((a, b) => a.sequence - b.sequence).map(viewOf);
     },
 

@@ -1,6 +1,7 @@
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { rowOf } from "../../server/logs/entry.ts";
 import { isAllowed, originPattern } from "../../server/logs/origins.ts";
 import { framesOf, withPlaces } from "../../server/logs/stack.ts";
 import { parseSince } from "../../server/platform/since.ts";
@@ -119,4 +120,11 @@ test.each([
 ])("a scene's code %j has the value that a console would show", async (js, value) => {
   const module = await moduleOf(js);
   expect(await runInNewContext(`(${module.replace("export default", "")})()`)).toEqual(value);
+});
+
+test.each(["?token=hush", "#token=hush"])("an inline script's frame is stored without its page's %s", (rest) => {
+  const url = "https://shop.example.com/pay";
+  const arrival = { id: 1, accountId: "", source: "", skewMs: 0, mask: String };
+  const { stack } = rowOf({ level: "error", msg: "", url, stack: `pay@${url}${rest}:3:9` }, arrival);
+  expect(stack).toBe(`pay@${url}:3:9`);
 });

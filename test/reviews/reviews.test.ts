@@ -245,3 +245,12 @@ describe("a review", () => {
     expect(await heard()).toBeUndefined();
   });
 });
+
+test("a secret that a mark quotes from the page is masked on whatever result the note rides", async () => {
+  const { id, call, heard } = await agentWithBox();
+  await service.client.call("secret_set", { name: "SHOWN", value: "hush-hush-hush" });
+  const { shareUrl } = await call("sandbox_review", { id, port: 1, waitSec: 0 });
+  const [target, area] = [{ text: "Key: hush-hush-hush" }, { x: 1, y: 1, width: 0, height: 0 }];
+  await put(shareUrl, { marks: [{ kind: "pin", text: "Why hush-hush-hush?", target, area }] });
+  expect(await heard()).toMatchObject([{ text: "Why [secret:SHOWN]?", anchor: { text: "Key: [secret:SHOWN]" } }]);
+});

@@ -32,7 +32,7 @@ export function notesOf(report: Report, { id: reviewId, conversationId }: Round)
     id: `note_${hash("sha256", `${reviewId} ${reportId} ${index}`).slice(0, 16)}`,
     writer: author.signedIn ? "member" : "guest",
     text: text || (anchor ? "(A mark with no text.)" : ""),
-    anchor: anchor ? JSON.stringify(anchor) : null,
+    anchor,
   }));
 }
 
