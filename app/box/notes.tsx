@@ -18,8 +18,6 @@ const t = words({
   pending: ["Goes with the agent's next call", "將隨代理的下一次呼叫送達", "次の呼び出しで届きます"],
   resolved: ["Resolved", "已解決", "解決済み"],
   byLink: ["By link", "透過連結", "リンク経由"],
-  done: ["Said that it is done.", "表示已完成。", "完了と回答しました。"],
-  report: ["Sent a report.", "送出了回報。", "レポートを送信しました。"],
   showAll: [
     (count: number) => `Show ${count} more`,
     (count: number) => `再顯示 ${count} 則`,
@@ -35,7 +33,7 @@ function NoteComposer({ boxId, replyTo, onSent }: ComposerProps) {
 }
 
 function Message({ note }: { note: NoteView & { deliveredAt?: string; isAgent?: boolean } }) {
-  const { author, at, text, anchor, outcome = "report", signedIn, isAgent, deliveredAt } = note;
+  const { author, at, text, anchor, signedIn, isAgent, deliveredAt } = note;
   const pointedAt = [anchor?.text, anchor?.selector].find((part) => part && typeof part === "string") as
     | string
     | undefined;
@@ -54,7 +52,7 @@ function Message({ note }: { note: NoteView & { deliveredAt?: string; isAgent?: 
         )}
       </p>
       {pointedAt && <blockquote className="clip">{pointedAt}</blockquote>}
-      <p className="message-text">{text || t[outcome]}</p>
+      <p className="message-text">{text}</p>
     </div>
   );
 }

@@ -1,13 +1,14 @@
 import "./box.css";
 import { ChevronLeft, PackageX } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
+import { useState } from "react";
 import { Link, useParams } from "wouter";
 import { t as boxWords } from "../boxes/words.ts";
 import { useTool } from "../frame/hooks.ts";
+import { lazy } from "../frame/lazy.tsx";
 import { hasRole } from "../frame/viewer.ts";
 import { ButtonLink } from "../ui/button.tsx";
 import { Tabs } from "../ui/layout.tsx";
-import { Empty, Loading, WhenLoaded } from "../ui/states.tsx";
+import { Empty, WhenLoaded } from "../ui/states.tsx";
 import { Activity } from "./activity.tsx";
 import { BoxHead } from "./head.tsx";
 import { t } from "./words.ts";
@@ -51,13 +52,7 @@ function BoxView({ id, tab }: { id: string; tab?: string }) {
           <>
             <BoxHead box={seen.box} onChange={loaded.reload} />
             <Tabs label={t.views} current={inside ? `${home}/${inside}` : home} tabs={tabs} />
-            {Inside ? (
-              <Suspense fallback={<Loading />}>
-                <Inside box={seen.box} />
-              </Suspense>
-            ) : (
-              <Activity seen={seen} onMore={showMore} />
-            )}
+            {Inside ? <Inside box={seen.box} /> : <Activity seen={seen} onMore={showMore} />}
           </>
         )}
       </WhenLoaded>

@@ -49,11 +49,9 @@ const icons: Record<string, LucideIcon> = {
   report: MessageSquareText,
   review: Eye,
   takeover: Hand,
-  draft: PencilRuler,
-  architecture: PencilRuler,
-  schema: PencilRuler,
+  design: PencilRuler,
 };
-const SPOKEN = ["say", "note", "report", "review", "takeover"];
+const SPOKEN = ["say", "note", "report", "review", "takeover", "design"];
 
 function Entry({ entry, isUnderway }: { entry: TimelineEntry; isUnderway?: boolean }) {
   const { at, kind, summary, note, ok, author, href, media } = entry;

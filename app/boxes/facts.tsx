@@ -1,7 +1,8 @@
 // What is said of a box wherever it shows.
 import "./boxes.css";
 import { LoaderCircle } from "lucide-react";
-import type { BoxCard } from "../../tools/app.ts";
+import type { BoxCard, Card } from "../../tools/app.ts";
+import { useLive } from "../frame/live.ts";
 import { CopyButton } from "../ui/copy.tsx";
 import { Badge, type Tone } from "../ui/marks.tsx";
 import { t } from "./words.ts";
@@ -16,13 +17,20 @@ const tones: Record<string, Tone> = {
   working: "good",
   starting: "accent",
   takeover: "warn",
+  asking: "warn",
   left: "warn",
   failed: "danger",
 };
 
-/** The box's own state when that is the news, and otherwise its agent's. */
-export function BoxState({ box: { status, agent } }: { box: BoxCard }) {
-  const state = status === "ready" || (status === "frozen" && agent.state === "left") ? agent.state : status;
+/** A design only shows on a box, and does not hold its agent up. */
+export const isAsking = ({ id }: BoxCard, cards: Card[] = []) =>
+  cards.some(({ boxId, isWaiting, kind }) => boxId === id && isWaiting && kind !== "design");
+
+/** That it waits for a person, or else the box's own state when that is the news, or else its agent's. */
+export function BoxState({ box }: { box: BoxCard }) {
+  const { status, agent } = box;
+  const own = status === "ready" || (status === "frozen" && agent.state === "left") ? agent.state : status;
+  const state = useLive(({ cards }) => isAsking(box, cards)) ? "asking" : own;
   return (
     <Badge dot tone={tones[state]}>
       {t[state]}
@@ -56,7 +64,7 @@ export function Happening({ box }: { box: BoxCard }) {
   );
 }
 
-export function PickUpButton({ box }: { box: BoxCard }) {
+export function PickUpButton({ box, isTerse }: { box: BoxCard; isTerse?: boolean }) {
   const calls = hasEnded(box) ? `sandbox_start {restore: "${box.id}"} + sandbox_status` : "sandbox_status";
-  return <CopyButton label={t.copyPrompt} text={t.prompt(box.id, calls)} />;
+  return <CopyButton label={t.copyPrompt} isTerse={isTerse} text={t.prompt(box.id, calls)} />;
 }

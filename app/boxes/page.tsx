@@ -1,7 +1,7 @@
 import { Boxes, Search } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { useSearchParams } from "wouter";
-import type { BoxCard } from "../../tools/app.ts";
+import type { BoxCard, Card } from "../../tools/app.ts";
 import { useLive } from "../frame/live.ts";
 import { viewer } from "../frame/viewer.ts";
 import { Button, ButtonLink } from "../ui/button.tsx";
@@ -9,7 +9,7 @@ import { Choice } from "../ui/fields.tsx";
 import { PageHead } from "../ui/layout.tsx";
 import { Empty, Loading } from "../ui/states.tsx";
 import { common } from "../ui/words.ts";
-import { hasEnded, isRunning, isUnattended } from "./facts.tsx";
+import { hasEnded, isAsking, isRunning, isUnattended } from "./facts.tsx";
 import { BoxTile } from "./tile.tsx";
 import { t } from "./words.ts";
 
@@ -23,9 +23,11 @@ const filters = {
 };
 const filterNames = { open: t.open, mine: t.mine, unattended: t.unattended, stopped: t.stopped };
 
-/** Those that run come first. Not by last use, which would shuffle the cards under the pointer. */
-const inOrder = (a: BoxCard, b: BoxCard) =>
-  Number(isRunning(b)) - Number(isRunning(a)) || (a.createdAt < b.createdAt ? 1 : -1);
+/** Those that ask come first, then those that run. Not by last use, which would shuffle the cards under the pointer. */
+function inOrder(boxes: BoxCard[], cards?: Card[]): BoxCard[] {
+  const ranked = boxes.map((box) => ({ box, rank: isAsking(box, cards) ? 2 : Number(isRunning(box)) }));
+  return ranked.sort((a, b) => b.rank - a.rank || (a.box.createdAt < b.box.createdAt ? 1 : -1)).map(({ box }) => box);
+}
 
 const matches = ({ id, name, goal, member }: BoxCard, query: string) =>
   [id, name, goal, member].join("\n").toLowerCase().includes(query.trim().toLowerCase());
@@ -60,15 +62,18 @@ function Tiles({ boxes }: { boxes: BoxCard[] }) {
 }
 
 export function BoxesPage() {
-  const boxes = useLive((live) => live.boxes);
+  const [cards, boxes] = [useLive((live) => live.cards), useLive((live) => live.boxes)];
   const [params, setParams] = useSearchParams();
   const [query, setQuery] = useState("");
   if (!boxes) return <Loading />;
   const filter = (Object.keys(filters) as (keyof typeof filters)[]).find((one) => one === params.get("show")) ?? "open";
   const all = [...boxes.values()];
   const open = all.filter(filters.open);
-  const working = open.filter((box) => isRunning(box) && box.agent.state === "working");
-  const shown = all.filter((box) => filters[filter](box) && matches(box, query)).sort(inOrder);
+  const working = open.filter((box) => isRunning(box) && box.agent.state === "working" && !isAsking(box, cards));
+  const shown = inOrder(
+    all.filter((box) => filters[filter](box) && matches(box, query)),
+    cards,
+  );
   return (
     <>
       <PageHead title={t.boxes} text={open.length > 0 && t.summary(open.length, working.length)} />

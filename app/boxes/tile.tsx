@@ -7,8 +7,8 @@ import { BoxState, Happening, isUnattended, nameOf, PickUpButton } from "./facts
 import { Picture } from "./picture.tsx";
 
 export const BoxTile = memo(({ box }: { box: BoxCard }) => (
-  <li className={`card lifts tile agent-${box.agent.state}`}>
-    <Picture url={box.pictureUrl} icon={SquareTerminal} />
+  <li className="card lifts tile">
+    {box.pictureUrl && <Picture url={box.pictureUrl} icon={SquareTerminal} />}
     <div className="tile-text">
       <header>
         <h2 className={box.name ? "clip" : "clamp"}>
@@ -22,9 +22,9 @@ export const BoxTile = memo(({ box }: { box: BoxCard }) => (
       <Happening box={box} />
       <footer>
         <span className="clip">{[box.member, box.agent.client?.split("/")[0]].filter(Boolean).join(" · ")}</span>
+        {isUnattended(box) && <PickUpButton box={box} isTerse />}
         <Ago at={box.lastUsedAt} />
       </footer>
     </div>
-    {isUnattended(box) && <PickUpButton box={box} />}
   </li>
 ));

@@ -1,9 +1,10 @@
-import { Component, lazy, type ReactNode, Suspense } from "react";
+import { Component, type ReactNode } from "react";
 import { Route, Switch, useLocation } from "wouter";
 import { BoxesPage } from "../boxes/page.tsx";
 import { InboxPage } from "../inbox/page.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
-import { Empty, Loading } from "../ui/states.tsx";
+import { Empty } from "../ui/states.tsx";
+import { lazy } from "./lazy.tsx";
 import type { AppRoute } from "./route.ts";
 import { Shell } from "./shell.tsx";
 import { words } from "./words.ts";
@@ -35,7 +36,7 @@ class Boundary extends Component<{ place: string; children: ReactNode }, { hasFa
   }
 
   override render() {
-    if (!this.state.hasFailed) return <Suspense fallback={<Loading />}>{this.props.children}</Suspense>;
+    if (!this.state.hasFailed) return this.props.children;
     return (
       <Empty title={t.broken} text={t.why}>
         <Button onClick={() => location.reload()}>{t.reload}</Button>

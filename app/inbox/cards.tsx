@@ -26,9 +26,11 @@ export function WaitingCard({ card }: { card: Card }) {
       </QuestionCard>
     );
   }
+  const pictureUrl = card.pictureUrl ?? (kind === "design" ? undefined : box?.pictureUrl);
   return (
     <li className="card lifts waiting" data-kind={kind}>
-      <Picture url={card.pictureUrl ?? box?.pictureUrl} icon={icons[kind]} />
+      {/* A review's picture follows its card. */}
+      {(pictureUrl || kind === "review") && <Picture url={pictureUrl} icon={icons[kind]} />}
       <div className="waiting-text">
         <p className="row soft">
           <Badge tone={kind === "takeover" ? "warn" : "accent"} icon={icons[kind]}>

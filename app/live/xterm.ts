@@ -11,7 +11,11 @@ const INPUT_CHUNK_BYTES = 64 * 1024;
 
 /** A terminal that fills `host`, in its font and colours. */
 export function openTerminal(host: HTMLElement): { terminal: Terminal; close(): void } {
-  const { color, backgroundColor, fontFamily, fontSize } = getComputedStyle(host);
+  const { fontFamily, fontSize } = getComputedStyle(host);
+  function themeOf() {
+    const { color, backgroundColor } = getComputedStyle(host);
+    return { foreground: color, cursor: color, background: backgroundColor, selectionBackground: "#8888" };
+  }
   const restoreStyles = rerouteStyles();
   const terminal = new Terminal({
     fontFamily,
@@ -19,7 +23,7 @@ export function openTerminal(host: HTMLElement): { terminal: Terminal; close(): 
     lineHeight: 1.25,
     scrollback: 5000,
     minimumContrastRatio: 4.5,
-    theme: { foreground: color, cursor: color, background: backgroundColor, selectionBackground: "#8888" },
+    theme: themeOf(),
   });
   const fit = new FitAddon();
   terminal.loadAddon(fit);
@@ -33,10 +37,13 @@ export function openTerminal(host: HTMLElement): { terminal: Terminal; close(): 
   fit.fit();
   const resizes = new ResizeObserver(() => fit.fit());
   resizes.observe(host);
+  const scheme = matchMedia("(prefers-color-scheme: dark)");
+  scheme.onchange = () => (terminal.options.theme = themeOf());
   return {
     terminal,
     close() {
       resizes.disconnect();
+      scheme.onchange = null;
       terminal.dispose();
       restoreStyles();
     },

@@ -1,7 +1,7 @@
 // A share link's page. For a web review the service leads on to the real page instead, unless that does not load.
 import { Link2Off, Unplug } from "lucide-react";
-import { lazy } from "react";
 import { useParams } from "wouter";
+import { lazy } from "../frame/lazy.tsx";
 import { ButtonLink } from "../ui/button.tsx";
 import { Empty, WhenLoaded } from "../ui/states.tsx";
 import { common } from "../ui/words.ts";

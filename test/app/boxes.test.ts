@@ -39,7 +39,7 @@ test.each(Object.entries(sizes))(
     await agent.close();
     await sees(page, "Agent left");
     await press(page, "Copy pick-up prompt");
-    await sees(page, "Copied");
+    await page.getByRole("button", { name: "Copied" }).waitFor();
     expect(await page.evaluate("navigator.clipboard.readText()")).toContain(id);
     expect(await faultsOf(page)).toEqual([]);
 

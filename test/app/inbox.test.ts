@@ -25,6 +25,7 @@ test("a review's card comes with a notification and a link to share, and both go
   await page.getByRole("link", { name: "Try the coupon" }).waitFor();
   await eventually(async () => expect(await notified()).toEqual(["Try the coupon"]));
   expect(await page.title()).toBe("(1) Inbox · ParallelSandbox");
+  await page.locator(".at-work").getByText("Needs you", { exact: true }).waitFor();
   expect(await faultsOf(page)).toEqual([]);
 
   await press(page, "Share link");
