@@ -91,7 +91,16 @@ export async function assemble(
     secrets,
   });
   const live = createLive(context, { accounts, boxes, commands, network, reviews, secrets, takeovers });
-  const designs = createDesigns(context, { app, boxes, downloads, reviews, secrets, memberOf: signIn.memberOf });
+  const { forgetDesign } = enforceHistory(context, audit);
+  const designs = createDesigns(context, {
+    app,
+    boxes,
+    downloads,
+    forgetDesign,
+    reviews,
+    secrets,
+    memberOf: signIn.memberOf,
+  });
   createToolchains(context, { accounts, boxes });
   const versions = createVersions(context, {
     network,
@@ -115,7 +124,6 @@ export async function assemble(
   });
   const metrics = createMetrics(context, { boxes, driver });
   const backup = createBackup(context, { boxes, driver });
-  enforceHistory(context, audit);
 
   const handlers = {
     ...metrics.handlers,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { boxId, defineTool, pictures } from "./define.ts";
+import { boxId, defineTool, ok, pictures } from "./define.ts";
 
 export const designLimits = { elements: 60, depth: 5, items: 20, draftText: 20_000 };
 
@@ -137,4 +137,13 @@ export const sandboxSchema = defineTool({
   effect: "write",
   input: z.object({ ...common, tables: z.array(table).min(1).max(30) }),
   output: saved.extend({ text: z.string() }),
+});
+
+export const designDelete = defineTool({
+  name: "design_delete",
+  summary: "Delete a design with all its versions, their links and what people said of them.",
+  effect: "destroy",
+  restOnly: true,
+  input: z.object({ designId: z.string().max(64) }),
+  output: ok,
 });

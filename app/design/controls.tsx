@@ -1,6 +1,9 @@
-import { ChevronLeft, ChevronRight, Download, Scan, ZoomIn, ZoomOut } from "lucide-react";
+import { ChevronLeft, ChevronRight, Download, Scan, Trash2, ZoomIn, ZoomOut } from "lucide-react";
+import { useState } from "react";
 import type { DesignView } from "../../tools/design-views.ts";
+import { call } from "../frame/api.ts";
 import { Button } from "../ui/button.tsx";
+import { FormDialog } from "../ui/dialog.tsx";
 import type { Step } from "./data.ts";
 import { t } from "./words.ts";
 
@@ -40,6 +43,21 @@ export const Zoomer = ({ zoom, zoomBy }: { zoom: number; zoomBy(factor: number):
     <Button variant="quiet" icon={ZoomIn} label={t.zoomIn} onClick={() => zoomBy(1.4)} />
   </div>
 );
+
+export function DeleteButton({ design: { id, topic } }: { design: DesignView }) {
+  const [isAsking, setAsking] = useState(false);
+  const remove = () => call("design_delete", { designId: id }).then(() => location.assign("/"));
+  return (
+    <div className="ds-delete">
+      <Button variant="quiet" icon={Trash2} label={t.remove} onClick={() => setAsking(true)} />
+      {isAsking && (
+        <FormDialog danger title={topic} action={t.remove} onSubmit={remove} onClose={() => setAsking(false)}>
+          <p className="soft">{t.removeText}</p>
+        </FormDialog>
+      )}
+    </div>
+  );
+}
 
 /** Both lack the file's ending. */
 export const Downloads = ({ href, name }: { href: string; name: string }) => (

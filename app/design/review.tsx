@@ -2,11 +2,12 @@
 import { Columns2 } from "lucide-react";
 import { useCallback, useRef, useState } from "react";
 import type { DesignView, VersionContent } from "../../tools/design-views.ts";
+import { hasRole } from "../frame/viewer.ts";
 import type { ReviewProps } from "../review/surface.ts";
 import { Workspace } from "../review/workspace.tsx";
 import { Button, ButtonLink } from "../ui/button.tsx";
 import { Empty, Notice, WhenLoaded } from "../ui/states.tsx";
-import { Downloads, Stepper, VersionPicker, Zoomer } from "./controls.tsx";
+import { DeleteButton, Downloads, Stepper, VersionPicker, Zoomer } from "./controls.tsx";
 import { stepsOf, useJson } from "./data.ts";
 import { Picture } from "./picture.tsx";
 import { surfaceOf } from "./surface.ts";
@@ -77,6 +78,7 @@ function Design({ token, round, design }: ReviewProps & { design: DesignView }) 
         )}
         {step && <Zoomer {...{ zoom, zoomBy }} />}
         {step && <Downloads href={`${main.path}/${step.boardNumber}`} name={`${step.board.title} v${version}`} />}
+        {hasRole("member") && <DeleteButton design={design} />}
       </nav>
       {numbers.at(-1) !== design.version && (
         <Notice

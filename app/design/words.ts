@@ -15,6 +15,12 @@ export const t = words({
   zoomOut: ["Zoom out", "縮小", "縮小"],
   fit: ["Fit to window", "符合視窗", "ウィンドウに合わせる"],
   download: [(as: string) => `Download ${as}`, (as: string) => `下載 ${as}`, (as: string) => `${as} をダウンロード`],
+  remove: ["Delete the design", "刪除設計", "デザインを削除"],
+  removeText: [
+    "All its versions go for good, with their links and what was said of them.",
+    "所有版本、連結和留言都會永久刪除。",
+    "すべてのバージョンが、リンクやコメントとともに完全に削除されます。",
+  ],
   newer: ["There is a newer version.", "已經有更新的版本。", "新しいバージョンがあります。"],
   openNewest: ["Open it", "開啟", "開く"],
   notThere: ["This version has no such screen", "這一版沒有這個畫面", "このバージョンにこの画面はありません"],

@@ -1,6 +1,7 @@
 // Drafts, diagrams and schemas. Each version of one is a round of review.
 import { Readable } from "node:stream";
 import type { BoardView, DesignKind, TableView, VersionContent } from "../../tools/design-views.ts";
+import { SandboxError } from "../../tools/errors.ts";
 import type { App } from "../app/index.ts";
 import type { Boxes } from "../boxes/index.ts";
 import type { Downloads } from "../downloads/index.ts";
@@ -24,6 +25,7 @@ interface Dependencies {
   app: App;
   boxes: Boxes;
   downloads: Downloads;
+  forgetDesign(designId: string): Promise<void>;
   reviews: Reviews;
   secrets: Secrets;
   memberOf: SignIn["memberOf"];
@@ -44,7 +46,11 @@ interface Drawn {
 const FOR_GOOD_MS = 36_500 * DAY_MS;
 const MAX_WARNINGS = 20;
 
-export function createDesigns(context: Context, { app, boxes, downloads, reviews, secrets, memberOf }: Dependencies) {
+const lockOf = ({ accountId, kind, topic }: Record<"accountId" | "kind" | "topic", string>) =>
+  JSON.stringify(["design", accountId, kind, topic]);
+
+export function createDesigns(context: Context, dependencies: Dependencies) {
+  const { app, boxes, downloads, forgetDesign, reviews, secrets, memberOf } = dependencies;
   const store = createDesignStore(context);
   const draw = thread<typeof jobs>(new URL("./drawing-thread.js", import.meta.url), {});
 
@@ -72,7 +78,7 @@ export function createDesigns(context: Context, { app, boxes, downloads, reviews
     if (box) await boxes.touch(box, conversationId);
 
     // The newest version must be the one whose round stays open.
-    const result = await context.replicas.lock(JSON.stringify(["design", accountId, kind, topic]), async () => {
+    const result = await context.replicas.lock(lockOf({ accountId, kind, topic }), async () => {
       const key = await store.nextVersion({ accountId, kind, topic });
       const version = { ...key, note: note || null, input: JSON.stringify(input), content: JSON.stringify(content) };
       await store.save(
@@ -94,7 +100,7 @@ export function createDesigns(context: Context, { app, boxes, downloads, reviews
     return { ...result, warnings: shown, pictures, ...(fromHuman.length > 0 && { fromHuman }) };
   }
 
-  const handlers: Handlers<"sandbox_draft" | "sandbox_architecture" | "sandbox_schema"> = {
+  const handlers: Handlers<"sandbox_draft" | "sandbox_architecture" | "sandbox_schema" | "design_delete"> = {
     async sandbox_draft(given, call) {
       checkDraft(given.boards);
       const { box, ...job } = await prepare(given, call);
@@ -113,6 +119,19 @@ export function createDesigns(context: Context, { app, boxes, downloads, reviews
       const { text, ...described } = await draw("schema", prepared.input.tables);
       const { pictures, ...result } = await publish("schema", prepared, described, call);
       return { ...result, text };
+    },
+
+    async design_delete({ designId }, { caller }) {
+      const design = await store.get(designId);
+      if (design?.accountId !== caller.accountId) {
+        throw new SandboxError("not_found", "There is no such design.", "Give the designId of an earlier result.");
+      }
+      await context.replicas.lock(lockOf(design), async () => {
+        await reviews.whileDeleting(design.accountId, designId, () => forgetDesign(designId));
+        // Last, so that a failed try can be repeated.
+        await store.remove(designId);
+      });
+      return { ok: true };
     },
   };
 

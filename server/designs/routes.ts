@@ -47,7 +47,9 @@ export function designRouter(store: DesignStore, reviews: Reviews, memberOf: Sig
       const versions = design?.accountId === member.accountId ? await store.versionsOf(design.id) : [];
       const reviewId = versions.findLast((version) => version.reviewId)?.reviewId;
       if (!reviewId) throw missing("design");
-      response.set("Cache-Control", "no-store").redirect(303, pageOfRound(await reviews.get(reviewId), member));
+      response
+        .set("Cache-Control", "no-store")
+        .redirect(303, pageOfRound(await reviews.find(member.accountId, reviewId), member));
     })
     .get("/r/:token/design", guardedBy("signature"), async (request, response) => {
       response.set("Cache-Control", "no-store").json(await viewOf(request));

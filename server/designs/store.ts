@@ -62,6 +62,8 @@ export function createDesignStore({ blobs, ...context }: Context) {
   return {
     get: (id: string) => db.selectFrom("designs").selectAll().where("id", "=", id).executeTakeFirst(),
 
+    remove: (id: string) => db.deleteFrom("designs").where("id", "=", id).execute(),
+
     /** One statement, so that no two calls get the same number. */
     nextVersion: (design: Pick<Design, "accountId" | "kind" | "topic">): Promise<Key> =>
       db

@@ -44,7 +44,6 @@ export function createRoundStore({ topics, ...context }: Context, onBegin: (roun
   return {
     update,
     openOn,
-    get: async (id: string) => roundOf(await rounds.where("id", "=", id).executeTakeFirstOrThrow()),
 
     /** Its id serves as a token too. It then stands in the token's place, so that no page learns the real one. */
     async byToken(token: string): Promise<Round | undefined> {
@@ -75,6 +74,13 @@ export function createRoundStore({ topics, ...context }: Context, onBegin: (roun
       const newest = rounds.where("accountId", "=", accountId).orderBy("createdAt", "desc");
       const waiting = await all(newest.where("status", "=", "open").limit(MAX_WAITING_SHOWN));
       return [...waiting, ...(await all(newest.where("status", "in", ["report", "done"]).limit(SETTLED_SHOWN)))];
+    },
+
+    /** Tells those who wait for a subject's rounds, or show them, once `work` has deleted them. */
+    async whileDeleting(accountId: string, subject: string, work: () => Promise<void>): Promise<void> {
+      const doomed = await rounds.where("accountId", "=", accountId).where("subject", "=", subject).execute();
+      await work();
+      for (const row of doomed) announce(row);
     },
 
     /** Opens a round, in the place of any on the same subject. */

@@ -53,7 +53,8 @@ export function waitingHandlers(parts: Parts, reading: Reading): Handlers<"sandb
       const wait = waitOf(call, input.waitSec);
       const asked = await roundFor(input, call);
       const { id, accountId } = asked;
-      const readSettled = () => rounds.get(id).then((round) => (round.status === "open" ? undefined : round));
+      const readSettled = () =>
+        rounds.find(accountId, id).then((round) => (round.status === "open" ? undefined : round));
       // An agent whose page is broken should mend it, not wait for the person to find out.
       const isBroken = !input.reviewId && asked.warning && input.waitSec === undefined;
       const { status, reportId } = (!isBroken && (await topics.until(reviewTopic(id), readSettled, wait))) || asked;

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { Browser, Page } from "playwright-core";
 import sharp from "sharp";
@@ -130,4 +131,26 @@ test("appUrl takes a member to the newest version, and another account nowhere",
   const stranger = await signedInPage(browser, { url: service.url, key });
   expect((await stranger.goto(first.appUrl))?.status()).toBe(404);
   expect((await stranger.goto(`${first.shareUrl}/design/1/1.svg`))?.status()).toBe(410);
+});
+
+test("a member deletes a design, which ends its links and its agent's wait, and frees its topic", async () => {
+  const plan = { topic: "Doomed", nodes: [{ id: "api", label: "API" }] };
+  const first = await agent.call("sandbox_architecture", plan);
+  const { appUrl, shareUrl, reviewId, designId } = await agent.call("sandbox_architecture", plan);
+  const waiting = agent.call("sandbox_review", { reviewId, waitSec: 60 }).catch(String);
+  const kept = () =>
+    readdirSync(service.data, { recursive: true }).filter(
+      (path) => /\.svg$/.test(`${path}`) && path.includes(designId),
+    );
+  expect(kept()).toHaveLength(2);
+  const page = await signedInPage(browser, service);
+  await page.goto(appUrl);
+  await button(page, "Delete the design").click();
+  await page.getByRole("dialog").getByRole("button", { name: "Delete the design" }).click();
+  await page.waitForURL(`${service.url}/`);
+  expect(await waiting).toContain("There is no review");
+  for (const url of [first.shareUrl, shareUrl]) expect((await fetch(`${url}/design`)).status).toBe(404);
+  expect(kept()).toEqual([]);
+  expect(await agent.call("sandbox_architecture", plan)).toMatchObject({ version: 1 });
+  await page.close();
 });

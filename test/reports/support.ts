@@ -23,7 +23,7 @@ export async function withPictures<Name extends "sandbox_review" | "sandbox_repo
   name: Name,
   args: ArgumentsOf<Name>,
 ) {
-  const { content, isError } = await mcp.callTool({ name, arguments: args }, { timeout: 120_000 });
+  const { content, isError } = await mcp.callTool({ name, arguments: { ...(args as object) } }, { timeout: 120_000 });
   const [json, ...pictures] = content as unknown as [{ text: string }, ...Picture[]];
   if (isError) throw new Error(json.text);
   return { ...(JSON.parse(json.text) as OutputOf<Name> & Partial<ReportContents>), pictures };

@@ -74,7 +74,7 @@ export function sendingHandler(parts: Parts, people: People, overlay: Overlay, t
     }
     // Asked first, since a guest's first sending ended their link, and its answer may have been lost.
     const report = (await reports.get(reportId)) ?? (await take(request, reportId));
-    const round = report && (await rounds.get(report.roundId));
+    const round = report && (await rounds.find(report.accountId, report.roundId));
     if (!report || !round || ![round.token, round.id].includes(String(request.params.token))) {
       throw new SandboxError("conflict", "Another review's report has this id.", "Change the report, and send it.");
     }
