@@ -17,11 +17,13 @@ interface MapJson {
   sections?: { offset?: { line: number }; map?: MapJson }[];
   mappings?: unknown;
   sources?: unknown;
+  sourceRoot?: unknown;
 }
 
-/** How many lines and positions decoding makes. A few bytes can ask for a billion empty lines. */
+/** The work of decoding. A few bytes can ask for a billion empty lines, and each source is joined to the root. */
 function sizeOf(json: MapJson | undefined): number {
-  if (Array.isArray(json?.sections)) {
+  if (json?.sections !== undefined) {
+    if (!Array.isArray(json.sections)) throw new Error("its `sections` is no list");
     if (!json.sections.every(({ offset }) => Number.isInteger(offset?.line)))
       throw new Error("a section has no `offset`");
     const lines = json.sections.reduce((most, { offset }) => Math.max(most, offset?.line ?? 0), 0);
@@ -30,7 +32,7 @@ function sizeOf(json: MapJson | undefined): number {
   if (typeof json?.mappings !== "string" || !Array.isArray(json.sources)) {
     throw new Error("it has no `mappings` and `sources`");
   }
-  return json.mappings.replace(/[^,;]+/g, "").length;
+  return json.mappings.replace(/[^,;]+/g, "").length + json.sources.length * `${json.sourceRoot}`.length;
 }
 
 function parse(bytes: Uint8Array, path: string): TraceMap {
