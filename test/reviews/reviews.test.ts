@@ -110,6 +110,8 @@ describe("a note", () => {
     const client = new Client(async () => ({ url: proxy.url, key: service.key }), { "x-psbx-agent": "cut off" });
     const { id } = await client.call("sandbox_start", {});
     await asPerson("note_send", { id, text: "Still there?" });
+    // The adapter asks this in the background.
+    expect(await client.call("whoami", {})).not.toHaveProperty("fromHuman");
     proxy.answersToDrop = 2;
     expect(await client.call("sandbox_list", {})).toMatchObject({ fromHuman: [{ text: "Still there?" }] });
     expect(await client.call("sandbox_list", {})).not.toHaveProperty("fromHuman");
