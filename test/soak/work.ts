@@ -17,7 +17,7 @@ export interface Turn extends World {
 
 const SYNCED_FILES = 12;
 /** Few enough that most builds are found in the cache. */
-const BUILDS = 8;
+const BUILDS = 16;
 
 const digestsIn = (dir: string) =>
   new Map(readdirSync(dir).map((name) => [`synced/${name}`, digestOf(readFileSync(join(dir, name)))]));
@@ -72,9 +72,13 @@ export const work = {
   },
 
   async build(turn: Turn) {
-    const { agent, box, dice, token, ledger } = turn;
-    const [dir, input] = [`builds/${token}`, `input ${dice.below(BUILDS)}`];
+    const { agent, box, dice, ledger } = turn;
+    const input = `input-${dice.below(BUILDS)}`;
+    // The folder is a part of the cache's key.
+    const dir = `builds/${input}`;
     await write(turn, `${dir}/input`, input);
+    // It is made anew, so an earlier build's promise ends here.
+    box.files.delete(`${dir}/${BUILT}`);
     const acknowledge = box.willWrite(new Map([[`${dir}/${BUILT}`, digestOf(input)]]));
     const cmd = `mkdir -p out && cp input ${BUILT}`;
     const { exitCode, reused } = await agent.call("sandbox_build", { id: box.id, dir, cmd, out: ["out"] });
