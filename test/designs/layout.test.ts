@@ -1,10 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { drawArchitecture } from "../../server/designs/architecture/index.ts";
+import { checkDraft } from "../../server/designs/checks.ts";
 import { drawDraft } from "../../server/designs/draft/index.ts";
 import type { Board } from "../../server/designs/draw/drawing.ts";
 import { textsIn } from "../../server/designs/walk.ts";
 import type { Rect } from "../../tools/design-views.ts";
+import type { DraftElement } from "../../tools/designs.ts";
 import { sandboxArchitecture, sandboxDraft } from "../../tools/designs.ts";
 import { diagrams } from "./diagrams.ts";
 import { drafts } from "./drafts.ts";
@@ -190,4 +192,20 @@ test("an unchanged element keeps its strokes when another comes before it", asyn
   const [before, after] = [await strokesOf(pay), await strokesOf({ type: "input", text: "Coupon" }, pay)];
   expect(after).toEqual(expect.arrayContaining([...before]));
   expect(await strokesOf({ ...pay, text: "Buy" })).not.toEqual(before);
+});
+
+test("a draft's totals are taken at their limits, and refused one past", () => {
+  const check = (elements: DraftElement[]) => () => checkDraft([{ phones: [{ elements }] }]);
+  const lists = (count: number): DraftElement[] => Array(count).fill({ type: "list", items: Array(19).fill("") });
+  const texts = (count: number, text: string): DraftElement[] => Array(count).fill({ type: "text", text });
+  const limits: [DraftElement[], string, string][] = [
+    [texts(60, ""), "", "61 elements"],
+    [lists(50), "", "1001 elements and items"],
+    [texts(20, "a".repeat(1000)), "a", "20001 characters"],
+    [texts(1, "\n".repeat(500)), "\n", "501 line breaks"],
+  ];
+  for (const [fullest, more, refusal] of limits) {
+    expect(check(fullest)).not.toThrow();
+    expect(check([...fullest, ...texts(1, more)])).toThrow(refusal);
+  }
 });

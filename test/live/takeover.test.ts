@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openSqlite } from "../../server/platform/database.ts";
 import type { Takeover } from "../../server/takeover/tables.ts";
+import { SandboxError } from "../../tools/errors.ts";
 import { ASK_AGAIN } from "../../tools/live.ts";
 import { connectHttp } from "../support/mcp.ts";
 import { eventually, useService } from "../support/service.ts";
@@ -102,4 +103,20 @@ test("an open page neither keeps a box awake nor wakes it, until the person asks
   woken.type("echo still$kept\n");
   await woken.shows("still42");
   expect(await asleep.closed).toBe(ASK_AGAIN);
+});
+
+test("a member can have a box open in 20 pages and the app in 100, and one more once another has closed", async () => {
+  const [{ headers }, { id }] = [await person("Ana"), await service.box()];
+  // A stopped box's pages stay open, where a running one's would be closed as it fell asleep.
+  await service.client.call("sandbox_stop", { id });
+  for (const [path, most] of [
+    [`boxes/${id}/terminal`, 20],
+    ["app/live", 100],
+  ] as const) {
+    const open = () => openSocket(`${service.url}/v1/${path}`, headers);
+    const pages = await Promise.all(Array.from({ length: most }, open));
+    await expect(open()).rejects.toThrow(String(new SandboxError("over_limit", "").status));
+    pages[0]?.socket.close();
+    await eventually(open);
+  }
 });

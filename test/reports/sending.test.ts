@@ -233,3 +233,24 @@ test("a model that gives no times still gives its text", async () => {
   const { transcripts } = await agent.call("sandbox_report", { reportId });
   expect(transcripts?.[0]?.segments).toEqual([{ startSec: 0, endSec: 9, text: "Look here. And here." }]);
 });
+
+test("a report at each of its limits arrives whole, and one past any is refused by name", async () => {
+  const { shareUrl, answer } = await review();
+  const fullest = (more: Partial<Record<keyof Submission, number>> = {}) => ({
+    text: "x".repeat(10_000 + (more.text ?? 0)),
+    marks: Array(50 + (more.marks ?? 0)).fill(pin(1)),
+    attachments: Array(30 + (more.attachments ?? 0)).fill("a"),
+    recordings: Array(5 + (more.recordings ?? 0)).fill({
+      ...recording,
+      speech: [{ startSec: 0, endSec: 1, text: "Hi" }],
+    }),
+  });
+  const files = { a: await picture("teal"), voice };
+  for (const field of Object.keys(fullest())) {
+    const refused = await put(shareUrl, fullest({ [field]: 1 }), { files });
+    expect(refused).toMatchObject({ status: 400, error: expect.stringContaining(field) });
+  }
+  expect(await put(shareUrl, fullest(), { files })).toMatchObject({ status: 200 });
+  // The text, each mark, one for the pictures, and each recording.
+  expect((await answer()).fromHuman).toHaveLength(1 + 50 + 1 + 5);
+});
