@@ -39,13 +39,14 @@ export async function race<Name extends string>(
   rounds: number,
   contenders: Record<Name, (round: number) => Promise<unknown>>,
   beforeEach?: (name: Name, round: number) => Promise<unknown>,
+  callsInATurn = 1,
 ): Promise<Record<Name, number>> {
   const names = Object.keys(contenders) as Name[];
   const times = names.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
     for (const [index, name] of names.entries()) {
       await beforeEach?.(name, round);
-      times[index]?.push(await timed(() => contenders[name](round)));
+      for (let call = 0; call < callsInATurn; call++) times[index]?.push(await timed(() => contenders[name](round)));
     }
   }
   return Object.fromEntries(names.map((name, index) => [name, median(times[index] ?? [])])) as Record<Name, number>;
