@@ -23,10 +23,10 @@ const helpers = `const net = require("net");
     socket.on("error", () => {}).on("data", (part) => all.push(part)).on("end", () => socket.end(Buffer.concat(all)));
   }).listen(7);`;
 
-// PostgreSQL refuses to run as root, so it gets a user namespace in which it is somebody else.
+// PostgreSQL refuses to run as root, so it gets a user namespace in which it is somebody else, who has a name.
 const script = `ip link set lo up; ip address add ${DATABASE_IP}/32 dev lo; mount --bind hosts /etc/hosts
   "$NODE" -e "$HELPERS" "$PORT" out.sock &
-  exec unshare --map-user=1000 --map-group=1000 sh -ec '
+  exec unshare --map-user=nobody --map-group=nogroup sh -ec '
     "$BIN/initdb" --no-sync --no-locale --auth=trust --username=app data
     echo "host all all all trust" >> data/pg_hba.conf
     exec "$BIN/postgres" -D data -F -h ${DATABASE_IP} -k "" -c dynamic_shared_memory_type=mmap'`;
