@@ -5,7 +5,7 @@ const leaked = [];
 
 process.on("message", (request) => {
   if (request === "leak") {
-    leaked.push(Buffer.alloc(64 * 2 ** 20));
+    leaked.push(Buffer.alloc(320 * 2 ** 20, 1));
     for (let count = 0; count < 50; count++) openSync("/dev/null", "r");
   }
   globalThis.gc();

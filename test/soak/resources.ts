@@ -8,8 +8,16 @@ import { eventually, run } from "../support/service.ts";
 import type { World } from "./world.ts";
 
 const MiB = 2 ** 20;
-/** How far each may end above where it began. Compiled code and bounded caches grow with use. */
-const allowances = { memory: 24 * MiB, descriptors: 4, mounts: 0, cgroups: 0, processes: 0, disk: 4 * MiB };
+/** How far each may end above where it began. Compiled code grows with use, and an allocator keeps some of its peak. */
+const allowances = {
+  memory: 24 * MiB,
+  resident: 256 * MiB,
+  descriptors: 4,
+  mounts: 0,
+  cgroups: 0,
+  processes: 0,
+  disk: 4 * MiB,
+};
 export type Resources = Record<keyof typeof allowances, number>;
 
 /** Records and cached builds stay, by docs/retention.md. */
@@ -47,6 +55,7 @@ export async function measure(world: World): Promise<Resources> {
   const below = (dir: string) => readdirSync(dir, { recursive: true, withFileTypes: true });
   return {
     memory: await service.probe("measure"),
+    resident: 1024 * Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${service.pid}/status`, "utf8"))?.[1]),
     descriptors: readdirSync(`/proc/${service.pid}/fd`).length,
     mounts: readFileSync("/proc/self/mountinfo", "utf8").split("\n").length,
     cgroups: cgroupDirsOf(world).flatMap((dir) => below(dir).filter((entry) => entry.isDirectory())).length,

@@ -10,7 +10,7 @@ import type { World } from "./world.ts";
 
 export const sabotaged = [
   ...["file lost", "ran twice", "command lost", "step lost", "note lost", "note not delivered", "stray box"],
-  ...["memory", "descriptors", "mounts", "cgroups", "processes", "disk"].map((name) => `${name} leaked`),
+  ...["memory", "resident", "descriptors", "mounts", "cgroups", "processes", "disk"].map((name) => `${name} leaked`),
 ];
 
 /** Resolves to what clears away the damage that would outlive the run. */

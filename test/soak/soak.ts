@@ -32,7 +32,7 @@ async function atRest(world: World): Promise<Resources> {
   const { client } = world.service;
   // Only a start fills the pool again after a full disk, and a short pool would hide a leak.
   await client.call("sandbox_stop", { id: (await client.call("sandbox_start", {})).id, purge: true });
-  const counts = ({ memory, disk, ...rest }: Resources) => rest;
+  const counts = ({ memory, resident, disk, ...rest }: Resources) => rest;
   for (let earlier = await measure(world); ; ) {
     await sleep(3000);
     const now = await measure(world);
