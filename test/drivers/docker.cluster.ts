@@ -53,7 +53,7 @@ describe("every tool", () => {
   driverSuite({
     connect: () => service,
     restart: () => service.kill().then(() => service.start()),
-    traits: { processesSurviveSleep: true, sharesLoopback: true, reachesMirror: true },
+    traits: { processesSurviveSleep: true, sharesLoopback: true },
   });
 
   test("a person gets in by shell, ssh and a forwarded port", async () => {
@@ -133,6 +133,18 @@ describe("what is particular to Docker", () => {
     expect(await engine.docker("images", "-aq", "--filter", `label=parallelsandbox.box=${id}`)).toBe("");
   });
 
+  test("the filter in the manual spares a snapshot from a prune of all images, and a loss is named", async () => {
+    const { id } = await service.box();
+    const { snapshotId } = await service.client.call("sandbox_snapshot", { id });
+    await service.client.call("sandbox_stop", { id, purge: true });
+    const prune = (...more: string[]) =>
+      engine.docker("system", "prune", "--all", "--force", `--filter=label=parallelsandbox.box=${id}`, ...more);
+    await prune("--filter=label!=parallelsandbox.owner");
+    expect(await engine.docker("images", "-q", `*:snapshot-${snapshotId}`)).not.toBe("");
+    await prune();
+    await expect(service.box({ from: snapshotId })).rejects.toThrow("deleted from Docker");
+  });
+
   test("a restored backup finds its boxes and snapshots in the engine", async () => {
     const [first, second] = [1, 2].map(() => new TestService(["--pool", "0"], laptop)) as [TestService, TestService];
     onTestFinished(first.close);
@@ -194,13 +206,16 @@ describe("what is particular to Docker", () => {
     expect(readFileSync(join(dir, "context/boxd/koffi.node")).readUInt16LE(18)).toBe(machine);
   });
 
-  test("while the engine is away callers are told so, and then the box comes back, pruned or not", async () => {
+  test("while the engine is away callers are told so, and then only live boxes come back, pruned or not", async () => {
+    const { id } = await service.box();
     await engine.halt();
+    await service.client.call("sandbox_stop", { id });
     await eventually(() => expect(box.exec("true")).rejects.toMatchObject({ code: "not_ready" }));
     await expect(cli(laptop, "doctor", "--data", service.data)).rejects.toThrow("Start Docker Desktop");
     await engine.resume();
     await engine.docker("system", "prune", "--force");
     expect(await box.sh("cat file")).toBe("kept\n");
+    expect(await engine.docker("ps", "-q", "--filter", `label=parallelsandbox.box=${id}`)).toBe("");
   });
 
   test("down leaves nothing running", async () => {

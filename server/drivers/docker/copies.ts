@@ -16,7 +16,7 @@ export class Copies {
   constructor(
     private readonly machines: Machines,
     private readonly records: Records,
-    private readonly roomBytes: () => Promise<number>,
+    private readonly roomBytes: () => number,
   ) {}
 
   makeSoon(id: string): void {
@@ -46,10 +46,10 @@ export class Copies {
   async #make(id: string): Promise<void> {
     const { machines, records } = this;
     const record = records.get(id);
-    if (!record || record.isCopied || record.isPurged) return;
+    if (!record || record.isCopied || record.owed === "purge") return;
     const found = await machines.inspect(id, true);
     if (!found || found.State.Running) return;
-    if ((found.SizeRw ?? 0) > (await this.roomBytes())) throw new Error("Docker's disk has no room for it.");
+    if ((found.SizeRw ?? 0) > this.roomBytes()) throw new Error("Docker's disk has no room for it.");
     await machines.removeImage(machines.copyOf(id));
     await machines.commit(id, machines.copyOf(id));
     records.set(id, { ...record, isCopied: true });

@@ -22,16 +22,22 @@ export class Disks {
   ) {
     const { machines, records } = this;
     const shape = digestOf(JSON.stringify(specOn("")));
-    if (found?.Config.Labels[labels.shape] === shape) return;
+    const { isCopied, startedAt } = records.get(id) ?? {};
+    const fits = found?.Config.Labels[labels.shape] === shape;
     // A container's mounts are fixed, so for a new boxd its disk moves to a new one.
-    if (found) {
+    if (found && !fits) {
       await machines.commit(id, machines.diskOf(id));
       records.set(id, {});
       await machines.removeContainer(id);
     }
-    const disk = await (records.get(id) ? this.#saved(id) : blank());
-    if (records.get(id)?.isCopied) await machines.tag(disk.Id, machines.diskOf(id));
-    await machines.create(id, specOn(disk.Id), shape);
+    if (!fits) {
+      const disk = await (records.get(id) ? this.#saved(id) : blank());
+      if (records.get(id)?.isCopied) await machines.tag(disk.Id, machines.diskOf(id));
+      await machines.create(id, specOn(disk.Id), shape);
+    }
+    // Should this boot fail, it must stay known that the container is newer than the image under it.
+    records.set(id, fits ? { startedAt } : {});
+    if (isCopied) await machines.removeImage(machines.copyOf(id));
   }
 
   async snapshot(id: string, snapshotId: string): Promise<number> {

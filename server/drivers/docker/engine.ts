@@ -48,6 +48,8 @@ export class Engine {
     const status = response.statusCode ?? 500;
     if (status < 400) return response;
     const failure = await failureOf(response);
+    // Docker Desktop answers for an engine that is paused, starting or gone.
+    if (status === 502 || status === 503) throw new EngineAway(this.endpoint(), failure);
     if (!options.harmless?.includes(status)) throw failure;
     return undefined;
   }

@@ -64,7 +64,11 @@ export class Helpers {
 
   /** The helper is made while the box starts. */
   async giveNetwork(box: string, started: Promise<unknown>): Promise<void> {
-    const [helper] = await Promise.all([this.#create(networkSpec(this.image, box)), started]);
+    const making = this.#create(networkSpec(this.image, box));
+    const [helper] = await Promise.all([making, started]).catch(async (error) => {
+      await this.engine.call("DELETE", `/containers/${await making}`);
+      throw error;
+    });
     const { stream, lines } = await this.#run(helper);
     let said = "";
     for await (const line of lines) {

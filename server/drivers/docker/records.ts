@@ -11,8 +11,8 @@ export interface BoxRecord {
   limits?: Limits;
   /** Its container has not run since an image was made of it. */
   isCopied?: true;
-  /** Its deletion is owed, since the engine was away. */
-  isPurged?: true;
+  /** The engine was away, or failed at it. */
+  owed?: "stop" | "purge";
 }
 
 /** What the engine cannot tell: which containers are this data folder's, and that one which is gone ever existed. */

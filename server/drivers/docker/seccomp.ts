@@ -1,6 +1,5 @@
-// Before Docker 23, the default profile allows vsock sockets, which lead past a box's network to the hypervisor.
-// A profile cannot be added to, so such an engine gets one that refuses what a box's capabilities leave open.
-import type { Engine } from "./engine.ts";
+// vsock sockets lead past a box's network to the hypervisor. Docker's default profile allows them before 23, and later
+// to 32-bit programs. A profile cannot be added to, so this one refuses all that a box's capabilities leave open.
 
 /** As Linux numbers them, wherever the service runs. */
 const [EPERM, ENOSYS, AF_PACKET, CLONE_NEWUSER] = [1, 38, 17, 0x1000_0000];
@@ -17,7 +16,7 @@ const refused = (names: string[], errnoRet: number, ...args: object[]) => ({
 });
 
 /** It names no architecture, so only the native one may call. */
-const forOldEngines = {
+const profile = {
   defaultAction: "SCMP_ACT_ALLOW",
   syscalls: [
     refused(withheld, ENOSYS),
@@ -31,9 +30,8 @@ const forOldEngines = {
   ],
 };
 
-/** A box's `SecurityOpt`. Nothing where the engine's own choice will do. */
-export async function securityOptionsFor(engine: Engine): Promise<string[] | undefined> {
-  const info = await engine.call<{ ServerVersion: string; SecurityOptions?: string[] }>("GET", "/info");
-  if (/^(1\d|20)\./.test(info?.ServerVersion ?? "")) return [`seccomp=${JSON.stringify(forOldEngines)}`];
-  return info?.SecurityOptions?.includes("name=seccomp,profile=unconfined") ? ["seccomp=builtin"] : undefined;
+/** A box's `SecurityOpt`, from the engine's own. Nothing where its operator has given it a profile. */
+export function securityOptions(ofEngine: string[]): string[] | undefined {
+  const isChosen = ofEngine.some((option) => /^name=seccomp,profile=(?!(default|builtin|unconfined)$)/.test(option));
+  return isChosen ? undefined : [`seccomp=${JSON.stringify(profile)}`];
 }

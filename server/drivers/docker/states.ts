@@ -4,7 +4,7 @@ import type { BoxRecord, Records } from "./records.ts";
 
 /** A container that the engine or a person has started again has no network, and runs none of the box's work. */
 export const isOn = (found: Container | undefined, record: BoxRecord | undefined): boolean =>
-  Boolean(found?.State.Running && !found.RestartCount && found.State.StartedAt === record?.startedAt);
+  Boolean(found?.State.Running && !found.RestartCount && !record?.owed && found.State.StartedAt === record?.startedAt);
 
 /** Of each box that has a container. */
 export async function statesOf(machines: Machines, records: Records): Promise<Map<string, MachineState>> {
