@@ -13,6 +13,7 @@ import { splice } from "../protocol/splice.ts";
 import { fillIfNew, load, save, usage } from "./disk.ts";
 import { untilOverfull } from "./disk-limit.ts";
 import { closeNetwork, hideCloudMetadata } from "./network.ts";
+import { offerFilter } from "./seccomp.ts";
 
 const role = process.env.SBX_ROLE as pod.PodRole;
 const key = Buffer.from(process.env.SBX_KEY ?? "", "hex");
@@ -79,14 +80,19 @@ async function letBoxStart(): Promise<void> {
   for (const folder of [pod.FROM_GATE, pod.FROM_BOX]) chmodSync(folder, 0o700);
   await once(control.listen(pod.CONTROL_SOCKET), "listening");
   const unpark = `find ${pod.PARKED} -mindepth 1 -maxdepth 1 -exec cp -a -t / {} + 2>/dev/null`;
-  writeFileSync(`${pod.BOOT}.new`, `#!/bin/sh\n${unpark}\nexec "$@"\n`, { mode: 0o755 });
+  writeFileSync(`${pod.BOOT}.new`, `#!/bin/sh\n${offerFilter()}\n${unpark}\nexec "$@"\n`, { mode: 0o755 });
   renameSync(`${pod.BOOT}.new`, pod.BOOT);
   await untilOverfull(Number(process.env.SBX_VOLUME_BYTES));
   end("It wrote past the size of its disk.");
 }
 
 async function main(): Promise<void> {
-  const patience = { handshakeTimeout: 10_000, requestTimeout: 0, keepAlive: true, keepAliveInitialDelay: 30_000 };
+  const patience = {
+    handshakeTimeout: pod.HANDSHAKE_MS,
+    requestTimeout: 0,
+    keepAlive: true,
+    keepAliveInitialDelay: 30_000,
+  };
   const server = createServer({ ...pod.gateTls, ...patience, pskCallback: () => key }, answer);
   server.maxConnections = 256;
   await once(server.on("connect", letThrough).listen(pod.GATE_PORT), "listening");

@@ -1,27 +1,26 @@
 import { connect } from "node:net";
-import { run } from "../processes/run.ts";
-import { CONTROL_SOCKET, HELD, HOLD, keptFolders, NOT_HELD, PARKED } from "../protocol/pod.ts";
+import { CONTROL_SOCKET, HELD, HOLD, NOT_HELD } from "../protocol/pod.ts";
 import { guardMemory } from "./memory.ts";
+import { markIfBehind, park, tellIfBehind } from "./parking.ts";
 
-const notParked = [...keptFolders, ".sbx", "bin", "boot", "dev", "lib", "lib64", "proc", "run", "sbin", "sys"];
+/** A watch would take one of the 128 inotify instances that all of a node's boxes share with its kubelet. */
+const LOOK_MS = 2000;
 
-const parking = `rm -rf ${PARKED}.new; mkdir ${PARKED}.new; trap 'rm -rf ${PARKED}.new' EXIT
-find / -mindepth 1 -maxdepth 1 ${notParked.map((name) => `! -name ${name}`).join(" ")} -exec cp -a -t ${PARKED}.new {} +
-rm -rf ${PARKED}; mv ${PARKED}.new ${PARKED}`;
+let isHeld = false;
 
-function signalAll(signal: NodeJS.Signals): void {
+function hold(isToHold: boolean): void {
+  isHeld = isToHold;
   try {
-    process.kill(-1, signal);
+    process.kill(-1, isToHold ? "SIGSTOP" : "SIGCONT");
   } catch {
     // Nothing else runs.
   }
 }
 
 /** Stops every other process, and copies to the volume what lies outside it. */
-async function holdStill(): Promise<boolean> {
-  signalAll("SIGSTOP");
-  const parked = await run(["/bin/sh", "-ec", parking]).catch(() => undefined);
-  return parked?.exitCode === 0;
+function holdStill(): Promise<boolean> {
+  hold(true);
+  return park();
 }
 
 /** Tells the pod's gate that boxd listens, and does as it says from then on. */
@@ -30,11 +29,17 @@ export function obeyGate(): void {
   const gate = connect(CONTROL_SOCKET).on("error", () => {});
   let last: Promise<unknown> = Promise.resolve();
   const inTurn = (work: () => unknown) => {
-    last = last.then(work);
+    last = last.then(work).catch(console.error);
   };
   gate.setEncoding("latin1").on("data", (words: string) => {
     for (const word of words)
-      inTurn(async () => (word === HOLD ? gate.write((await holdStill()) ? HELD : NOT_HELD) : signalAll("SIGCONT")));
+      inTurn(async () => (word === HOLD ? gate.write((await holdStill()) ? HELD : NOT_HELD) : hold(false)));
   });
-  gate.once("close", () => inTurn(() => holdStill().finally(() => process.exit(0))));
+  gate.once("close", () => {
+    inTurn(markIfBehind);
+    inTurn(() => holdStill().finally(() => process.exit(0)));
+  });
+  inTurn(tellIfBehind);
+  inTurn(markIfBehind);
+  setInterval(() => inTurn(() => isHeld || markIfBehind()), LOOK_MS).unref();
 }

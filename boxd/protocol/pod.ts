@@ -2,6 +2,8 @@
 
 /** No protocol has this port, so it is in nobody's way. */
 export const GATE_PORT = 5;
+/** A gate requests little CPU, and on a busy node gets no more. */
+export const HANDSHAKE_MS = 30_000;
 /** Both ends know one key, so neither needs a certificate. */
 export const gateTls = { minVersion: "TLSv1.3", ciphers: "TLS_AES_128_GCM_SHA256" } as const;
 
@@ -10,8 +12,10 @@ export const VOLUME = "/.sbx/volume";
 export const SCRATCH = "/.sbx/scratch";
 /** The box only reads this folder. */
 export const FROM_GATE = "/.sbx/gate";
-/** The box's first program. The gate puts it there once the network is closed, so a box never starts before that. */
+/** The box's first script. The gate puts it there once the network is closed, so a box never starts before that. */
 export const BOOT = `${FROM_GATE}/boot`;
+/** What puts a box under its seccomp filter before that. */
+export const [LOADER, SETPRIV, FILTER] = [`${FROM_GATE}/loader`, `${FROM_GATE}/setpriv`, `${FROM_GATE}/filter`];
 /** boxd holds its box still for each `HOLD` until the `RELEASE`, and ends it when the connection ends. */
 export const CONTROL_SOCKET = `${FROM_GATE}/control`;
 export const [HOLD, RELEASE, HELD, NOT_HELD] = ["h", "r", "+", "-"];

@@ -94,6 +94,15 @@ export function isolationSuite(stage: Stage): void {
     expect(seen).toMatch(/^gate ERR_SSL_\w+$/);
   });
 
+  test("a box opens no vsock socket, even where the runtime's own profile allows one", async () => {
+    const cmd = `python3 -c "import socket; socket.socket(socket.AF_VSOCK)"`;
+    const { stderr } = await stage.release.client.call("sandbox_exec", { id: stage.front, cmd });
+    expect(stderr).toContain("not permitted");
+    expect(await sh(stage.release.client, stage.front, "echo $LC_ALL; grep _filters /proc/1/status")).toMatch(
+      /^Sec\w+:\s2$/,
+    );
+  });
+
   test("a box has no token and no key, and cannot change its network or its first program", async () => {
     const { client } = stage.release;
     const seen = await sh(client, stage.front, "env; ls /var/run/secrets 2>&1; grep ^Seccomp: /proc/self/status");

@@ -23,7 +23,7 @@ describe("every tool", () => {
     restart: () => stage.release.restart(),
     age: (id) => stage.release.age(id),
     checkEngineBox: (id) => expectEngineConfined(stage.release, id),
-    traits: { processesSurviveSleep: false, sharesLoopback: false, reachesMirror: false },
+    traits: { processesSurviveSleep: false, sharesLoopback: false },
   });
 });
 

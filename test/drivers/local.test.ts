@@ -6,5 +6,5 @@ const service = useService(["--driver", "local", "--idle-sec", "2"]);
 driverSuite({
   connect: () => service,
   restart: () => service.kill().then(() => service.start()),
-  traits: { processesSurviveSleep: true, sharesLoopback: true, reachesMirror: true },
+  traits: { processesSurviveSleep: true, sharesLoopback: true },
 });

@@ -7,16 +7,11 @@ import type { TestDocker } from "../support/docker.ts";
 
 const PORT = 3128;
 
-/** The test engine has no network. This is a proxy on its loopback that leads to the machine's package mirrors alone. */
-export async function mirrorRelay(engine: TestDocker) {
+/** A proxy that leads to the machine's package mirrors alone. */
+export async function mirrorProxy() {
   const mirrors = [...(await packageMirrors()), (await condaForge()) ?? []].flat();
   const isMirror = (url: URL) => mirrors.some((mirror) => new URL(mirror).hostname === url.hostname);
-  const script = `const server = net.createServer().listen(${PORT}, "127.0.0.1", () => process.send("", server, process.exit))`;
-  const maker = spawn("nsenter", [`--net=/proc/${engine.pid()}/ns/net`, process.execPath, "-e", script], {
-    stdio: ["ignore", "inherit", "inherit", "ipc"],
-  });
-  const listener: Server = (await once(maker, "message"))[1];
-  const proxy = createServer((asked, answer) => {
+  return createServer((asked, answer) => {
     const url = new URL(asked.url ?? "");
     if (!isMirror(url)) return void answer.writeHead(403).end();
     const onward = request(url, { headers: asked.headers }, (got) =>
@@ -32,6 +27,16 @@ export async function mirrorRelay(engine: TestDocker) {
       .pipe(onward.on("error", () => socket.destroy()))
       .pipe(socket);
   });
+}
+
+/** The test engine has no network, so it gets that proxy on its loopback. */
+export async function mirrorRelay(engine: TestDocker) {
+  const proxy = await mirrorProxy();
+  const script = `const server = net.createServer().listen(${PORT}, "127.0.0.1", () => process.send("", server, process.exit))`;
+  const maker = spawn("nsenter", [`--net=/proc/${engine.pid()}/ns/net`, process.execPath, "-e", script], {
+    stdio: ["ignore", "inherit", "inherit", "ipc"],
+  });
+  const listener: Server = (await once(maker, "message"))[1];
   listener.on("connection", (socket) => proxy.emit("connection", socket));
   const url = `http://127.0.0.1:${PORT}`;
   return { proxies: { default: { httpProxy: url, httpsProxy: url } }, close: () => listener.close() };

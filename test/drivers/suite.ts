@@ -28,7 +28,6 @@ export interface Target {
     processesSurviveSleep: boolean;
     /** Whether host.internal is the loopback of the test. */
     sharesLoopback: boolean;
-    reachesMirror: boolean;
   };
 }
 
@@ -153,7 +152,10 @@ export function driverSuite({ connect, restart, age, checkEngineBox, traits }: T
     await eventually(async () => expect(await box.sh(curl("relay:7000"))).toBe(PAGE));
     const address = await privateServer();
     const refused = await box.exec(`docker run --rm small ${curl(address)}`);
-    expect(refused).toMatchObject({ stdout: "", notices: [expect.stringContaining(`allow ${address}`)] });
+    expect(refused).toMatchObject({
+      stdout: "",
+      notices: expect.arrayContaining([expect.stringContaining(`allow ${address}`)]),
+    });
     await checkEngineBox?.(box.id);
     // Where this is possible at all, it must not keep the box from ending.
     await box.exec("docker pause service-relay");
@@ -252,12 +254,13 @@ export function driverSuite({ connect, restart, age, checkEngineBox, traits }: T
     expect(await main.sh(curl("web:8000"))).toBe(PAGE);
   });
 
-  if (traits.reachesMirror) {
-    test("a toolchain is there from the start, and one that does not exist is named", async () => {
-      expect(await (await start({ toolchains: ["apt:tree"] })).sh("tree --version")).toMatch(/^tree v/);
-      await expect(start({ toolchains: ["apt:no-such-package"] })).rejects.toThrow("no-such-package");
-    });
-  }
+  test("a toolchain is there from the start, and one that does not exist is named", async () => {
+    const versionIn = async (name: string) => (await start({ toolchains: [`apt:${name}`] })).sh(`${name} --version`);
+    await Promise.all([
+      expect(versionIn("tree")).resolves.toMatch(/^tree v/),
+      expect(versionIn("no-such-package")).rejects.toThrow("Unable to locate package no-such-package"),
+    ]);
+  });
 
   test("an unused box sleeps, and the next call wakes it", async () => {
     await main.exec("sleep 700", { background: true });

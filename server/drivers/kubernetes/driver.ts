@@ -4,7 +4,7 @@ import type { V1Pod } from "@kubernetes/client-node";
 import { SandboxError } from "../../../tools/errors.ts";
 import { within } from "../../../tools/waits.ts";
 import type { Blobs } from "../../platform/blobs.ts";
-import { inBackground } from "../../platform/time.ts";
+import { HOUR_MS, inBackground, repeat } from "../../platform/time.ts";
 import { runsEngine } from "../container/index.ts";
 import type { Driver, DriverEvents, Limits, MachineState } from "../driver.ts";
 import { openApi } from "./api.ts";
@@ -30,6 +30,7 @@ export function createKubernetesDriver(options: KubernetesOptions, openBlobs: ()
   /** By the pod's uid. A lost node closes none of them. */
   const links = new Map<string | undefined, Set<Duplex>>();
   const mourned = new Set<string | undefined>();
+  const closing = new AbortController();
   let events: DriverEvents | undefined;
 
   pods.events.on("change", (pod, isGone) => {
@@ -104,7 +105,7 @@ export function createKubernetesDriver(options: KubernetesOptions, openBlobs: ()
         if (error.code !== "machine_full") throw error;
       });
       events = listener;
-      await toolchains.sweep();
+      repeat("Clearing away abandoned builds", HOUR_MS, closing.signal, () => toolchains.sweep());
       pods.watch();
     },
     prepareDesktop: async () => {},
@@ -151,6 +152,9 @@ export function createKubernetesDriver(options: KubernetesOptions, openBlobs: ()
     },
     // The scheduler, the autoscaler and the namespace's quota decide that.
     room: async () => ({ memoryBytes: Number.POSITIVE_INFINITY, diskBytes: Number.POSITIVE_INFINITY }),
-    close: () => pods.close(),
+    close() {
+      closing.abort();
+      return pods.close();
+    },
   };
 }

@@ -1,19 +1,20 @@
 // The service's side of a pod's gate. The key proves each end to the other, so a reused address reaches no other box.
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
-import type { Duplex, Readable } from "node:stream";
+import { type Duplex, pipeline, type Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { connect, type TLSSocket } from "node:tls";
-import { GATE_PORT, gateTls } from "../../../boxd/protocol/pod.ts";
+import { GATE_PORT, gateTls, HANDSHAKE_MS } from "../../../boxd/protocol/pod.ts";
 import { SandboxError } from "../../../tools/errors.ts";
 
-/** A pod that has ended is silent, so a dial gives up early and its caller looks at the pod again. */
+/** A pod that has ended is silent, so a dial gives up early and its caller looks at the pod again. The node's kernel answers it, however busy the gate is. */
 const DIAL_MS = 2000;
 
 export class Gate {
   constructor(
     private readonly host: string,
     private readonly key: Buffer,
+    private readonly port = GATE_PORT,
   ) {}
 
   /** Whether its box, if it has one, can be connected to. */
@@ -41,7 +42,9 @@ export class Gate {
   }
 
   async load(archive: Readable): Promise<void> {
-    await text(await this.#send("PUT", "/disk", archive));
+    await this.#send("PUT", "/disk", archive)
+      .then(text)
+      .finally(() => archive.destroy());
   }
 
   /** Lets the pod go on to its next container. */
@@ -49,11 +52,12 @@ export class Gate {
     await text(await this.#send("POST", "/end"));
   }
 
-  async #dial(): Promise<TLSSocket> {
+  async #dial(silenceMs = DIAL_MS): Promise<TLSSocket> {
     const pskCallback = () => ({ identity: "service", psk: this.key });
-    const socket = connect({ ...gateTls, host: this.host, port: GATE_PORT, pskCallback, ca: [] });
+    const socket = connect({ ...gateTls, host: this.host, port: this.port, pskCallback, ca: [] });
     socket.on("error", () => {});
-    await once(socket, "secureConnect", { signal: AbortSignal.timeout(DIAL_MS) }).catch((error) => {
+    const until = (event: string, ms: number) => once(socket, event, { signal: AbortSignal.timeout(ms) });
+    await Promise.all([until("connect", silenceMs), until("secureConnect", HANDSHAKE_MS)]).catch((error) => {
       socket.destroy();
       throw error;
     });
@@ -61,9 +65,10 @@ export class Gate {
   }
 
   async #send(method: string, path: string, body?: Readable): Promise<IncomingMessage> {
-    const socket = await this.#dial();
+    // Only what reads is tried again.
+    const socket = await this.#dial(method === "GET" ? DIAL_MS : HANDSHAKE_MS);
     const asking = request({ method, path, createConnection: () => socket }).on("error", () => {});
-    if (body) body.once("error", (error) => asking.destroy(error)).pipe(asking);
+    if (body) pipeline(body, asking, () => {});
     else asking.end();
     const [response] = (await once(asking, "response")) as [IncomingMessage];
     if (response.statusCode === 200) return response;

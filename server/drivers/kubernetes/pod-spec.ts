@@ -7,7 +7,7 @@ import { type KubernetesOptions, ROLE } from "./options.ts";
 import { volumeBytes } from "./records.ts";
 
 /** Time to copy the box's own top folders to its volume. A box with none ends at once. */
-const GRACE_SEC = 120;
+const GRACE_SEC = 240;
 /** Kubernetes' own default waits five minutes for a node that is silent. */
 const LOST_NODE_SEC = 30;
 
@@ -21,11 +21,16 @@ export interface PodPlan {
 }
 
 const variables = (all: Record<string, string | undefined>) =>
-  Object.entries(all).map(([name, value]) => ({ name, value }));
+  Object.entries(all).flatMap(([name, value]) => (value ? { name, value } : []));
 /** Kubernetes reads `$$` as `$`, and `$(NAME)` as a variable. */
 const verbatim = (words: string[]) => words.map((word) => word.split("$").join("$$"));
-const proxies = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => /^(https?|no)_proxy$/i.test(name)));
+const setting = (name: string) => process.env[name] || process.env[name.toUpperCase()];
+/** As the service itself reads them. apt knows only the lower case. */
+const proxies = () => ({
+  http_proxy: setting("http_proxy") || setting("https_proxy"),
+  https_proxy: setting("https_proxy"),
+  no_proxy: setting("no_proxy"),
+});
 const mebibytes = (bytes: number) => `${Math.ceil(bytes / 2 ** 20)}Mi`;
 const only = (add: string[]) => ({ drop: ["ALL"], add });
 
@@ -33,6 +38,16 @@ const unconfined = { type: "Unconfined" };
 const forEngine = { capabilities: only(engineCapabilities), seccompProfile: unconfined, appArmorProfile: unconfined };
 /** Beside the box's folders, and so in no saved disk: the gate may neither read nor make what marks an overlay's layers. */
 const engineData = { name: "disk", subPath: "docker", mountPath: "/var/lib/docker" };
+
+/** With `LC_ALL=C`, it reads nothing of the box's disk. */
+const underFilter = [
+  layout.LOADER,
+  "--library-path",
+  layout.FROM_GATE,
+  layout.SETPRIV,
+  "--seccomp-filter",
+  layout.FILTER,
+];
 
 function gate({ id, image, box }: PodPlan, role: layout.PodRole): V1Container {
   const untilClosed = ["/bin/sh", "-c", `until [ -e ${layout.BOOT} ]; do sleep 0.05; done`];
@@ -72,8 +87,8 @@ function boxContainer({ id, image }: PodPlan, { limits, install, engine }: Requi
   return {
     name: "box",
     image,
-    command: verbatim([layout.BOOT, ...(install ?? bootCommand(layout.BOXD_SOCKET))]),
-    env: variables({ ...boxEnvironment(id, limits), ...(install ? proxies() : { SBX_GATE: "1" }) }),
+    command: verbatim([...(engine ? [] : underFilter), layout.BOOT, ...(install ?? bootCommand(layout.BOXD_SOCKET))]),
+    env: variables({ ...boxEnvironment(id, limits), LC_ALL: "C", ...(install ? proxies() : { SBX_GATE: "1" }) }),
     resources: {
       requests: { ...share(reserve), "ephemeral-storage": "16Mi" },
       limits: { ...share(1), "ephemeral-storage": mebibytes(limits.diskBytes) },
@@ -126,8 +141,8 @@ export function podSpec(plan: PodPlan, { kubePod, kubeReserve, kubeRuntimeClass 
       volumes: [
         { name: "disk", persistentVolumeClaim: { claimName: id } },
         { name: "scratch", emptyDir: {} },
-        inMemory("from-gate", 1),
-        inMemory("from-box", 1),
+        inMemory("from-gate", 8 * 2 ** 20),
+        inMemory("from-box", 2 ** 20),
         ...(box ? [inMemory("shm", box.limits.memoryBytes / 2)] : []),
       ],
     },

@@ -72,7 +72,9 @@ export class Records {
   async ensureVolume({ id: name, hasRun, seed }: MachineRecord, role: PodRole, limits: Limits): Promise<void> {
     const { core, namespace } = this.api;
     // A quota is checked before the name is, so a full one would refuse a claim that exists.
-    if (await unlessGone(() => core.readNamespacedPersistentVolumeClaim({ name, namespace }))) return;
+    const claim = await unlessGone(() => core.readNamespacedPersistentVolumeClaim({ name, namespace }));
+    // One that was deleted lasts as long as its pod, and no other pod can have it.
+    if (claim && !claim.metadata?.deletionTimestamp) return;
     // An empty one in its place would pass for the box's own.
     if (hasRun && !seed) throw new SandboxError("box_failed", "Its volume was deleted, and its files with it.");
     const resources = { requests: { storage: `${volumeBytes(limits) / 2 ** 20}Mi` } };

@@ -2,7 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { Client } from "../../../sdk/client.ts";
+import { mirrorProxy } from "../../drivers/mirror-relay.ts";
 import { startRegistry } from "../../drivers/registry.ts";
+import { listen } from "../../network/support.ts";
 import { startPostgres, startS3 } from "../../replicas/stores.ts";
 import { eventually, root } from "../../support/service.ts";
 import { PATIENCE_MS, startCluster } from "./cluster.ts";
@@ -38,6 +40,8 @@ export async function installRelease({ pool, env = {}, privileged }: Choices) {
       PARALLELSANDBOX_REGISTRY_URL: await doorway.offer(registry.url),
       PARALLELSANDBOX_SECRETS_KEY: randomBytes(24).toString("hex"),
       PARALLELSANDBOX_ADMIN_KEY: key,
+      HTTPS_PROXY: await doorway.offer(`http://127.0.0.1:${await listen(await mirrorProxy())}`),
+      NO_PROXY: BRIDGE,
     };
     await create({ apiVersion: "v1", kind: "Secret", metadata: { name: "parallelsandbox" }, stringData });
     const url = `http://127.0.0.1:${await doorway.reach("10.200.0.11", NODE_PORT)}`;
