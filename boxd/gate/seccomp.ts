@@ -40,7 +40,7 @@ export function offerFilter(): string {
   const words = program.flatMap(([code, value, ifSo = 0, ifNot = 0]) => [code | (ifSo << 16) | (ifNot << 24), value]);
   writeFileSync(FILTER, Uint32Array.from(words));
   copyFileSync("/usr/bin/setpriv", SETPRIV);
-  for (const path of String(execFileSync("ldd", ["/usr/bin/setpriv"])).match(/\/\S+/g) ?? [])
+  for (const path of String(execFileSync("/usr/bin/ldd", ["/usr/bin/setpriv"])).match(/\/\S+/g) ?? [])
     copyFileSync(path, path.includes("/ld-") ? LOADER : `${FROM_GATE}/${basename(path)}`);
   const preloads = `${VOLUME}/root${PRELOADS}`;
   if (lstatSync(preloads, { throwIfNoEntry: false })) renameSync(preloads, `${preloads}.aside`);
