@@ -1,12 +1,11 @@
-import { readFile } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
+import { createReadStream } from "node:fs";
 import { type Command, Option } from "commander";
 import type { z } from "zod";
 import type { Tool } from "../tools/define.ts";
 import { messageOf } from "../tools/errors.ts";
 import { toJsonSchema } from "../tools/json-schema.ts";
 import { mistake } from "./failure.ts";
-import { readValue, shellLine } from "./values.ts";
+import { readValue, shellLine, valuesIn } from "./values.ts";
 
 interface Property {
   type?: string;
@@ -22,6 +21,9 @@ const ALSO_BARE: Record<string, string[]> = {
   sandbox_review: ["id", "what"],
   sandbox_snapshot: ["action", "id"],
 };
+
+/** As much as the service takes in one call. */
+const MAX_FILE_BYTES = 32 * 2 ** 20;
 
 const kebab = (name: string) => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
@@ -39,8 +41,14 @@ const asTyped = (text: string) => text.replace(/^\uFEFF/, "").replace(/^([^\r\n]
 
 export async function readText(path: string): Promise<string> {
   try {
-    const bytes = path === "-" ? await buffer(process.stdin) : await readFile(path);
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+    const chunks: Buffer[] = [];
+    let length = 0;
+    for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
+      chunks.push(chunk);
+      length += chunk.length;
+      if (length > MAX_FILE_BYTES) throw new Error("it is over 32 MiB");
+    }
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(Buffer.concat(chunks));
   } catch (error) {
     throw mistake(`${path} cannot be read as UTF-8 text: ${messageOf(error)}`);
   }
@@ -77,7 +85,7 @@ export function addFlags(command: Command, tool: Tool): () => Promise<Record<str
       let given: string[] | boolean | undefined = options[flag];
       if (options[file] !== undefined) {
         const text = await readText(options[file]);
-        given = [type !== "string" ? text.trim() : name === "value" ? asTyped(text) : text];
+        given = type === "string" ? [name === "value" ? asTyped(text) : text] : await valuesIn(text.trim(), type);
       } else if (given === undefined && bare.includes(name) && words.length) {
         const takesRest = name === bare.at(-1) && (type === "array" || name === "cmd");
         given = words.splice(0, takesRest ? words.length : 1);

@@ -5,7 +5,7 @@ import { asSandboxError, type SandboxError } from "../tools/errors.ts";
 import { parseArguments } from "../tools/validate.ts";
 import type { Format } from "./call.ts";
 import { exitCodeOf, NOT_RUN, runsCommand, streamToTerminal } from "./exec.ts";
-import { mistake, reportFailure } from "./failure.ts";
+import { mistake, reportFailure, tell } from "./failure.ts";
 import { addFlags } from "./flags.ts";
 import { untilInterrupted } from "./interruption.ts";
 
@@ -16,7 +16,11 @@ async function run(tool: Tool, args: Fields, format: Format): Promise<number> {
     (await import("./call.ts")).callAndShow(tool, args, format, signal);
   if (!runsCommand(tool)) {
     // A reader that has had enough, such as `head`, is no failure.
-    process.stdout.on("error", () => process.exit());
+    process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.code === "EPIPE") process.exit();
+      tell(`The result could not be written: ${error.message}`);
+      process.exit(1);
+    });
     return Number((await callAndShow()).ok === false);
   }
   // First, so that a mistake starts no service and no sign-in.

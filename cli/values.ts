@@ -46,6 +46,14 @@ function readingsOf(type: unknown, texts: string[]): unknown[] {
   return [json, last];
 }
 
+/** What a file holds, as if each value had come with a flag of its own: JSON, a list's lines, or pairs as in a .env. */
+export async function valuesIn(text: string, type: unknown): Promise<string[]> {
+  if (typeof asJson(text) === "object") return [text];
+  if (type === "array") return text.split(/\s*[\r\n]\s*/);
+  const pairs = type === "object" && !text.startsWith("{") ? Object.entries((await import("dotenv")).parse(text)) : [];
+  return pairs.length ? pairs.map((pair) => pair.join("=")) : [text];
+}
+
 /** One word is a shell line as it stands. Several are a program and its arguments, each kept whole. */
 export function shellLine(words: string[]): string {
   const quoted = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellWord(word));

@@ -87,6 +87,24 @@ test("values are read as the schema has them: numbers, lists, pairs, JSON, files
   ]);
 });
 
+test("a file of pairs is read as a .env, and a file for a list by its lines", async () => {
+  const pairs = '\uFEFF# Settings\r\nA=1\r\nexport B="x y"\r\n';
+  expect((await launch(["exec", box.id, 'echo "$A|$B"', "--env-file", "-"], pairs).ended).stdout).toBe("1|x y\n");
+  const { stdout } = await launch(["status", box.id, "--fields-file", "-", "--json"], "size\r\nstatus\r\n").ended;
+  expect(JSON.parse(stdout)).toMatchObject({ size: 1, status: "ready" });
+});
+
+test("an endless file is refused, and a result that cannot be written is a failure", async () => {
+  expect((await cli("exec", box.id, "cat", "--stdin-file", "/dev/zero")).stderr).toContain("over 32 MiB");
+  const env = { ...cleanEnv, PARALLELSANDBOX_HOME: service.data };
+  await expect(
+    run("sh", ["-c", '"$@" list > /dev/full', "sh", process.execPath, cliPath], { env }),
+  ).rejects.toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("could not be written"),
+  });
+});
+
 test("a secret that was echoed has no line end, and one of several lines is exact", async () => {
   await launch(["secret-set", "ONE", "--value-file", "-"], "\uFEFFtoken\r\n").ended;
   await launch(["secret-set", "MANY", "--value-file", "-"], "first\nlast\n").ended;
