@@ -16,7 +16,9 @@ export interface Frame<Head> {
 }
 
 const PREFIX_BYTES = 8;
-const MAX_FRAME_BYTES = 64 * 2 ** 20;
+const MAX_HEAD_BYTES = 64 * 2 ** 20;
+/** The most data in one frame. */
+export const PIECE_BYTES = 2 ** 20;
 const BATCH_BYTES = 256 * 2 ** 10;
 /** From here, a write of its own costs less than a copy into the batch. */
 const LARGE_BYTES = 128 * 2 ** 10;
@@ -58,45 +60,47 @@ export function encodeFrames<Head>(
   return gzip ? pipeline(plain, createGzip({ level: 1, chunkSize: BATCH_BYTES }), () => {}) : plain;
 }
 
+/** Chunks may be lent, for as long as it takes `PIECE_BYTES` more to come. A frame's data is then lent too. */
 export async function* decodeFrames(
   bytes: AsyncIterable<Buffer>,
-  maxBytes = MAX_FRAME_BYTES,
+  maxHeadBytes = MAX_HEAD_BYTES,
 ): AsyncGenerator<Required<Frame<unknown>>> {
-  const queue: Buffer[] = [];
-  let queued = 0;
-  let lengths: [head: number, data: number] | undefined;
-  let hasEnded = false;
-
-  function take(count: number): Buffer[] {
-    const parts: Buffer[] = [];
-    queued -= count;
-    for (let missing = count; missing > 0; ) {
-      const first = queue[0] as Buffer;
-      if (first.length > missing) queue[0] = first.subarray(missing);
-      else queue.shift();
-      parts.push(first.subarray(0, missing));
-      missing -= first.length;
-    }
-    return parts;
-  }
-
+  // The parts of the field that is being read, of which `missing` bytes are still to come.
+  let parts: Buffer[] = [];
+  let field: "prefix" | "head" | "data" | "end" = "prefix";
+  let [missing, dataBytes] = [PREFIX_BYTES, 0];
+  let head: unknown;
   for await (const chunk of bytes) {
-    queue.push(chunk);
-    queued += chunk.length;
-    while (!hasEnded && queued >= (lengths ? lengths[0] + lengths[1] : PREFIX_BYTES)) {
-      if (lengths) {
-        yield { head: JSON.parse(Buffer.concat(take(lengths[0])).toString()), data: take(lengths[1]) };
-        lengths = undefined;
+    for (let at = 0; at < chunk.length || !missing; ) {
+      if (field === "end") throw new SandboxError("invalid_argument", "The stream goes on after its end.");
+      const part = chunk.subarray(at, at + missing);
+      at += part.length;
+      missing -= part.length;
+      if (part.length) parts.push(missing && field === "head" ? Buffer.from(part) : part);
+      if (missing) break;
+      const whole = parts;
+      parts = [];
+      if (field === "data") {
+        yield { head, data: whole };
         if (isTurnOver()) await nextTurn();
+        field = "prefix";
+        missing = PREFIX_BYTES;
         continue;
       }
-      const prefix = Buffer.concat(take(PREFIX_BYTES));
-      lengths = [prefix.readUInt32BE(0), prefix.readUInt32BE(4)];
-      if (lengths[0] + lengths[1] > maxBytes)
-        throw new SandboxError("too_large", `A frame is over ${maxBytes >> 20} MiB.`);
-      hasEnded = lengths[0] === 0;
+      const joined = whole.length === 1 ? part : Buffer.concat(whole);
+      if (field === "head") {
+        head = JSON.parse(joined.toString());
+        field = "data";
+        missing = dataBytes;
+        continue;
+      }
+      const headBytes = joined.readUInt32BE(0);
+      dataBytes = joined.readUInt32BE(4);
+      if (headBytes > maxHeadBytes || dataBytes > PIECE_BYTES)
+        throw new SandboxError("too_large", `A frame is over ${maxHeadBytes >> 20} MiB, or its data over 1 MiB.`);
+      field = headBytes ? "head" : "end";
+      missing = headBytes || Number.POSITIVE_INFINITY;
     }
-    if (hasEnded && queued) throw new SandboxError("invalid_argument", "The stream goes on after its end.");
   }
-  if (!hasEnded) throw new SandboxError("connection_lost", "The stream was cut before its end.", "Call again.");
+  if (field !== "end") throw new SandboxError("connection_lost", "The stream was cut before its end.", "Call again.");
 }

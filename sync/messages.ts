@@ -4,6 +4,9 @@ import type { BytePath } from "./paths.ts";
 /** The most files, folders and links in one sync or pull. */
 export const MAX_ENTRIES = 1_000_000;
 
+/** A sync holds its folder in the box, and must let go if its sender has vanished without a word. */
+export const SILENCE_MS = 600_000;
+
 /** What both ends remember of a synced file, folder or link. */
 export interface Entry {
   mode: number;
@@ -46,15 +49,14 @@ export interface RepoOnBox {
   hasMoved: boolean;
 }
 
-/** The first frame of a look at a box. Rows of the manifest follow, unless the adapter has that generation. */
+/** The first frame of a look at a box. Lists of `LookRow` follow. */
 export interface Look {
   generation: string;
-  /** Synced paths that the box has changed or deleted. */
-  drifted: BytePath[];
   repos: RepoOnBox[];
 }
 
-export type ManifestRow = [path: BytePath, mode: number, size: number, hash: string];
+/** A synced path that the box has changed or deleted, or a row of the manifest if the adapter lacks that generation. */
+export type LookRow = BytePath | [path: BytePath, mode: number, size: number, hash: string];
 
 /** A frame of a sync. Removals come first, children before their folder. */
 export type Change =

@@ -1,15 +1,14 @@
 import type { OnReadOpts, Socket } from "node:net";
+import { PIECE_BYTES } from "./frames.ts";
 
 const READ_BYTES = 2 ** 19;
 /** A chunk stays as it is until this much more has been taken. */
-export const LENT_FOR_BYTES = 2 ** 20 + 2 ** 16;
+const LENT_FOR_BYTES = PIECE_BYTES;
 /** Also holds the two reads that may wait, the one being taken, and an end too short for a read. */
 const RING_BYTES = LENT_FOR_BYTES + 6 * READ_BYTES;
 
 /** Reads a socket into the same memory, round and round. Fresh memory for each read costs several times the read. */
 export class Ring {
-  /** While it is set, this gets a copy of each read, and `chunks` gets nothing. */
-  bypass: ((bytes: Buffer) => void) | undefined;
   readonly #memory = Buffer.allocUnsafeSlow(RING_BYTES);
   readonly #waiting: Buffer[] = [];
   #waitingBytes = 0;
@@ -21,10 +20,6 @@ export class Ring {
     buffer: () => this.#memory.subarray(this.#at, this.#at + READ_BYTES),
     callback: (length) => {
       const chunk = this.#memory.subarray(this.#at, this.#at + length);
-      if (this.bypass) {
-        this.bypass(Buffer.from(chunk));
-        return true;
-      }
       this.#at = this.#at + length + READ_BYTES > RING_BYTES ? 0 : this.#at + length;
       this.#waiting.push(chunk);
       this.#waitingBytes += length;

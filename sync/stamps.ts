@@ -13,7 +13,7 @@ export const codeOf = (error: unknown): string => (error as NodeJS.ErrnoExceptio
 
 /** The path is gone, or it or a folder above it has become something else. */
 export const isGone = (error: unknown): boolean =>
-  ["ENOENT", "ENOTDIR", "ELOOP", "EISDIR", "EINVAL", "ENXIO"].includes(codeOf(error));
+  ["ENOENT", "ENOTDIR", "ELOOP", "EISDIR", "EINVAL", "ENXIO", "ESPIPE"].includes(codeOf(error));
 
 export const isDenied = (error: unknown): boolean => ["EACCES", "EPERM", "EBUSY"].includes(codeOf(error));
 

@@ -43,7 +43,11 @@ async function read(path: string, line: number) {
   for (let at = 1; at < line && start < file.length; at++) start = file.indexOf(NEWLINE, start) + 1 || file.length;
   const room = file.subarray(start, start + PAGE_BYTES);
   const isLast = start + room.length === file.length;
-  const page = isLast ? room : room.subarray(0, room.lastIndexOf(NEWLINE) + 1);
+  let length = isLast ? room.length : room.lastIndexOf(NEWLINE) + 1;
+  // One line that is longer than a page is cut, before the first byte of a character.
+  if (!isLast && !length)
+    length = file.subarray(start, start + PAGE_BYTES + 1).findLastIndex((byte) => byte >> 6 !== 2);
+  const page = room.subarray(0, length);
   if (page.includes(0) || !isUtf8(page)) {
     throw new SandboxError(
       "invalid_argument",
@@ -51,8 +55,7 @@ async function read(path: string, line: number) {
       "Fetch it with sandbox_get or sandbox_pull.",
     );
   }
-  // One line that is longer than a page is cut.
-  const content = (page.length ? page : room).toString();
+  const content = page.toString();
   const nextLine = line + Math.max(1, content.split("\n").length - 1);
   return { path, content, bytes: file.length, ...(!isLast && { nextLine, truncated: true as const }) };
 }

@@ -2,13 +2,14 @@ import { type Stats, unlinkSync } from "node:fs";
 import { lengthOf } from "../../sync/frames.ts";
 import type { Change, Piece } from "../../sync/messages.ts";
 import { type BytePath, joinPath, parentOf, toText } from "../../sync/paths.ts";
-import { FOLDER, statOf, UNSURE } from "../../sync/stamps.ts";
+import { FILE, FOLDER, kindOf, statOf, UNSURE } from "../../sync/stamps.ts";
 import { messageOf } from "../../tools/errors.ts";
 import { Arrival } from "./arrival.ts";
 import { isAsSynced } from "./drift.ts";
 import { applyGitState } from "./git.ts";
 import { isSyncedByAny, type Mirror } from "./mirrors.ts";
-import { NewFolder } from "./new-folder.ts";
+import { NewFolders } from "./new-folders.ts";
+import { Writer } from "./writer.ts";
 
 const noStamp = { mtimeMs: 0, ctimeMs: UNSURE, keptAt: -1 };
 
@@ -19,52 +20,80 @@ export class Application {
   readonly notes: string[] = [];
   sentFiles = 0;
   deleted = 0;
-  #newFolder: NewFolder | undefined;
+  readonly #newFolders: NewFolders;
+  readonly #writer = new Writer();
+  /** It works alongside, on one repository at a time. */
+  #git: Promise<void> = Promise.resolve();
+  readonly #lastSteps: (() => Promise<void>)[] = [];
 
   constructor(
     private readonly mirror: Mirror,
     private readonly everyMirror: Mirror[],
   ) {
     this.arrival = new Arrival(mirror.root);
+    this.#newFolders = new NewFolders(this.arrival);
   }
 
   async take(change: Change, data: Buffer[]): Promise<void> {
-    const { arrival, mirror } = this;
-    if ("path" in change && this.#putInNewFolder(change, data)) return;
-    this.reveal();
-    if ("path" in change) return this.#put(change, data);
-    if ("remove" in change) return this.#remove(change.remove);
+    const { arrival } = this;
     if ("pack" in change) {
       const whole = arrival.stage(change.pack, data);
       return void (whole && arrival.place(change.pack, whole.staged, whole.before));
     }
-    const folder = toText(joinPath(mirror.root, change.repo));
-    mirror.manifest.repos.add(change.repo);
-    const applying = applyGitState(folder, change, mirror.manifest.entries.size);
-    this.notes.push(...(await applying.catch((error) => [`Git in ${folder} is not up to date: ${messageOf(error)}`])));
+    if ("repo" in change) return this.#beginGit(change);
+    if ("remove" in change) return this.#remove(change.remove);
+    if (!this.#putInNewFolder(change, data)) return this.#put(change, data);
   }
 
-  reveal(): void {
-    const folder = this.#newFolder;
-    this.#newFolder = undefined;
-    folder?.reveal();
-  }
-
-  #putInNewFolder(piece: Piece, data: Buffer[]): boolean {
-    const { arrival, mirror } = this;
-    const { path, mode, hash = "" } = piece;
-    if (mirror.manifest.entries.has(path)) return false;
-    if (!this.#newFolder?.takes(piece)) {
-      if (mode !== FOLDER) return false;
-      this.reveal();
-      if (statOf(arrival.landing.fileAt(path))) return false;
-      this.#newFolder = new NewFolder(arrival, path);
+  /** Keeps what has come, also of a sync that was cut. */
+  async close(): Promise<void> {
+    const [failure] = await Promise.all([this.#writer.close(), this.#git]);
+    try {
+      this.arrival.landing.discard();
+      this.#newFolders.reveal();
+      // Not before, or after a crash it would list files that never came into sight.
+      this.mirror.manifest.save();
+    } finally {
+      this.mirror.originals.close();
     }
-    const stamp = this.#newFolder.add(piece, data);
-    const { mtimeMs, ctimeMs } = stamp ?? noStamp;
-    const keptAt = stamp ? mirror.originals.keep(data) : -1;
-    mirror.manifest.set(path, { mode, size: lengthOf(data), hash, mtimeMs, ctimeMs, keptAt });
-    if (stamp) this.sentFiles++;
+    if (failure) throw failure;
+  }
+
+  /** For a sync that came whole, once it is closed. */
+  async finish(): Promise<void> {
+    for (const step of this.#lastSteps) await step();
+    await this.mirror.originals.compact(this.mirror.manifest);
+  }
+
+  #beginGit(change: Extract<Change, { repo: BytePath }>): void {
+    const { root, manifest } = this.mirror;
+    const folder = toText(joinPath(root, change.repo));
+    const fail = (error: unknown) => void this.notes.push(`Git in ${folder} is not up to date: ${messageOf(error)}`);
+    const begin = async () => {
+      const { notes, finish } = await applyGitState(folder, change);
+      this.notes.push(...notes);
+      this.#lastSteps.push(() => finish(manifest.entries.size).catch(fail));
+    };
+    this.arrival.landing.makeFolder(change.repo);
+    manifest.repos.add(change.repo);
+    this.#git = this.#git.then(begin).catch(fail);
+  }
+
+  #putInNewFolder({ path, mode, at, hash }: Piece, data: Buffer[]): boolean {
+    const { manifest, originals } = this.mirror;
+    if (at || hash === undefined || manifest.entries.has(path)) return false;
+    if (mode === FOLDER) {
+      const isTaken = this.#newFolders.add(path);
+      if (isTaken) manifest.set(path, { mode, size: 0, hash, ...noStamp });
+      return isTaken;
+    }
+    const place = kindOf(mode) === FILE && this.#newFolders.placeOf(path);
+    if (!place) return false;
+    const keptAt = originals.keep(data);
+    this.#writer.write(place, mode, data, ({ size, mtimeMs, ctimeMs }) => {
+      manifest.set(path, { mode, size, hash, mtimeMs, ctimeMs, keptAt });
+      this.sentFiles++;
+    });
     return true;
   }
 

@@ -4,21 +4,11 @@ import type { Piece } from "../../sync/messages.ts";
 import { type BytePath, joinPath, onDisk, parentOf } from "../../sync/paths.ts";
 import { codeOf, FILE, kindOf, type Stamp, statOf, UNSURE } from "../../sync/stamps.ts";
 import { WORK } from "../../tools/box-path.ts";
+import { freshTime, UMASK } from "./new-file.ts";
 import { OWN, ownFolder } from "./places.ts";
 
 // What was on its way in when the box last went down.
 rmSync(`${OWN}/incoming`, { recursive: true, force: true });
-
-/** The bits that a new file lacks until they are set. */
-export const UMASK = 0o022;
-
-/** Build tools must see a file as new. Python goes by whole seconds in telling whether its compiled copy is. */
-export function freshTime(path: BytePath, before?: Stats): number {
-  const now = Date.now();
-  const earliest = before && path.endsWith(".py") ? (Math.floor(before.mtimeMs / 1000) + 1) * 1000 : 0;
-  // No write by anyone else will leave this very time, not even one in the same tick of the clock.
-  return Math.max(now, earliest) + 0.5;
-}
 
 /** One delivery of files into a folder of the box. What stands in their way is saved. */
 export class Arrival {
@@ -42,10 +32,15 @@ export class Arrival {
 
   save(path: BytePath): void {
     this.saved.add(path);
-    let kept = joinPath(this.savedIn ?? "", path);
-    // A file from this folder may have been saved before the folder itself.
-    while (statOf(onDisk(kept))) kept += "~";
-    mkdirSync(onDisk(parentOf(kept)), { recursive: true });
+    // A name that is taken is passed over, and so is a saved link, which may lead anywhere.
+    const names = path.split("/");
+    let kept = this.savedIn ?? "";
+    for (const [index, name] of names.entries()) {
+      mkdirSync(onDisk(kept), { recursive: true });
+      const isTaken = (stats?: Stats) => stats && !(stats.isDirectory() && index < names.length - 1);
+      kept = joinPath(kept, name);
+      while (isTaken(statOf(onDisk(kept)))) kept += "~";
+    }
     renameSync(this.landing.fileAt(path), onDisk(kept));
     this.landing.forgetFolders();
   }

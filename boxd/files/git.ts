@@ -87,22 +87,18 @@ async function keepOwnCommits(git: Git, folder: string, branch: string | undefin
   return notes;
 }
 
-async function setIndex(
-  git: Git,
-  folder: string,
-  { commits, staged, intentToAdd, skipWorktree }: GitState,
-): Promise<void> {
-  const list = (lines: BytePath[]) => `${lines.join("\0")}\0`;
+const list = (lines: BytePath[]) => `${lines.join("\0")}\0`;
+
+async function setIndex(git: Git, folder: string, { commits, staged, skipWorktree }: GitState): Promise<void> {
   if (commits.length) await git(["read-tree", "--reset", "HEAD"]);
   else rmSync(`${folder}/.git/index`, { force: true });
   if (staged.length) await git(["update-index", "-z", "--index-info"], list(staged));
   if (skipWorktree.length) await git(["update-index", "--skip-worktree", "-z", "--stdin"], list(skipWorktree));
-  if (intentToAdd.length) await git(["add", "-fN", "--pathspec-from-file=-", "--pathspec-file-nul"], list(intentToAdd));
 }
 
-/** Returns what the caller should be told. */
-export async function applyGitState(folder: string, given: { stateId: string; state: GitState }, files: number) {
-  const { branch, commits, tags, config, excludes, objectFormat } = given.state;
+/** Needs no file of the work tree. Gives what the caller should be told, and the last steps, which do need them. */
+export async function applyGitState(folder: string, given: { stateId: string; state: GitState }) {
+  const { branch, commits, tags, config, excludes, objectFormat, intentToAdd } = given.state;
   const [git, head, tips] = [gitIn(folder), commits[0]?.[0], readMarker(folder)?.tips ?? {}];
   // A fixed work tree in the config would break every copy of the folder.
   await run(["git", "init", "-q", "--template=", `--object-format=${objectFormat}`], { cwd: folder });
@@ -122,9 +118,18 @@ export async function applyGitState(folder: string, given: { stateId: string; st
     tips[branch ?? "HEAD"] = head;
   } else if (branch) await git(["update-ref", "-d", branch]);
   await setIndex(git, folder, given.state);
-  if (files <= REFRESH_UP_TO_FILES) await git(["update-index", "-q", "--unmerged", "--refresh"]);
   const ids = commits.map(([id = ""]) => id);
-  const marker: Marker = { stateId: given.stateId, commits: ids, tips, headStamp: headStampOf(folder) };
-  writeFileSync(markerFile(folder), JSON.stringify(marker));
-  return notes;
+  const mark = (stateId: string) => {
+    const marker: Marker = { stateId, commits: ids, tips, headStamp: headStampOf(folder) };
+    writeFileSync(markerFile(folder), JSON.stringify(marker));
+  };
+  // If the sync is cut from here on, the next one knows whose commits these are, and gives the state again.
+  mark("");
+  async function finish(files: number): Promise<void> {
+    if (intentToAdd.length)
+      await git(["add", "-fN", "--pathspec-from-file=-", "--pathspec-file-nul"], list(intentToAdd));
+    if (files <= REFRESH_UP_TO_FILES) await git(["update-index", "-q", "--unmerged", "--refresh"]);
+    mark(given.stateId);
+  }
+  return { notes, finish };
 }

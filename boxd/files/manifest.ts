@@ -55,11 +55,11 @@ export class Manifest {
 
   set(path: BytePath, entry: Synced): void {
     this.entries.set(path, entry);
-    this.#note(rowOf(path, entry));
+    this.#unsaved.push(rowOf(path, entry));
   }
 
   delete(path: BytePath): void {
-    if (this.entries.delete(path)) this.#note([path]);
+    if (this.entries.delete(path)) this.#unsaved.push([path]);
   }
 
   /** Starts a generation, before anything changes. */
@@ -74,7 +74,11 @@ export class Manifest {
     const wasIntact = this.#isIntact;
     this.#rowsOnDisk += rows.length + 1;
     this.#isIntact = false;
-    appendFileSync(this.file, this.#lineOf(rows));
+    // Only the last line names the generation, so that a journal which stops short is one that no adapter knows.
+    for (let at = 0; at <= rows.length; at += ROWS_A_LINE) {
+      const generation = at + ROWS_A_LINE > rows.length ? this.generation : randomUUID();
+      appendFileSync(this.file, this.#lineOf(rows.slice(at, at + ROWS_A_LINE), generation));
+    }
     this.#isIntact = wasIntact;
   }
 
@@ -90,12 +94,8 @@ export class Manifest {
     [this.#unsaved, this.#rowsOnDisk, this.#isIntact] = [[], rows.length, true];
   }
 
-  #note(row: Row): void {
-    if (this.#unsaved.push(row) >= ROWS_A_LINE) this.save();
-  }
-
-  #lineOf(rows: Row[]): string {
-    return `\n${JSON.stringify({ generation: this.generation, repos: [...this.repos], rows })}`;
+  #lineOf(rows: Row[], generation = this.generation): string {
+    return `\n${JSON.stringify({ generation, repos: [...this.repos], rows })}`;
   }
 
   #replay({ generation, repos, rows }: { generation: string; repos: BytePath[]; rows: Row[] }): void {

@@ -1,34 +1,36 @@
-import { closeSync, fstatSync, openSync, readSync, renameSync, writevSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
 import { hashOf } from "../../sync/content.ts";
+import { PIECE_BYTES } from "../../sync/frames.ts";
 import { statOf } from "../../sync/stamps.ts";
 import { isTurnOver, nextTurn } from "../../sync/turns.ts";
 import type { Manifest, Synced } from "./manifest.ts";
 
-const BATCH_BYTES = 2 ** 20;
 const SLACK_BYTES = 32 * 2 ** 20;
 
 /** Synced files as they arrived, one after another in one file, so that a diff has something to compare with. */
 export class Originals {
   #fd: number | undefined;
   #end = 0;
-  #batch: Buffer[] = [];
-  #batchStart = 0;
+  #batch = Buffer.alloc(0);
+  #batched = 0;
   #compactAt = SLACK_BYTES;
 
   constructor(private readonly file: string) {}
 
-  /** Says where it will be. */
+  /** Takes one piece at most, and says where it will be. */
   keep(data: Buffer[]): number {
     if (this.#fd === undefined) {
       this.#fd = openSync(this.file, "a");
-      this.#batchStart = this.#end = fstatSync(this.#fd).size;
+      this.#end = fstatSync(this.#fd).size;
+      this.#batch = Buffer.allocUnsafeSlow(PIECE_BYTES);
     }
     const at = this.#end;
     for (const part of data) {
-      this.#batch.push(part);
+      if (this.#batched + part.length > PIECE_BYTES) this.#flush();
+      this.#batch.set(part, this.#batched);
+      this.#batched += part.length;
       this.#end += part.length;
     }
-    if (this.#end - this.#batchStart >= BATCH_BYTES) this.#flush();
     return at;
   }
 
@@ -37,7 +39,7 @@ export class Originals {
       this.#flush();
     } finally {
       if (this.#fd !== undefined) closeSync(this.#fd);
-      this.#fd = undefined;
+      [this.#fd, this.#batch] = [undefined, Buffer.alloc(0)];
     }
   }
 
@@ -70,8 +72,8 @@ export class Originals {
   }
 
   #flush(): void {
-    const batch = this.#batch.splice(0);
-    this.#batchStart = this.#end;
-    if (this.#fd !== undefined && batch.length) writevSync(this.#fd, batch);
+    const batch = this.#batch.subarray(0, this.#batched);
+    this.#batched = 0;
+    if (this.#fd !== undefined) writeFileSync(this.#fd, batch);
   }
 }

@@ -13,6 +13,9 @@ const TIMED_OUT = 124;
 
 /** Searches text files, leaving out what a .gitignore at or below `path` ignores. */
 export async function search(path: string, query: string, regex: boolean) {
+  // Git would take each line for a query of its own, and an empty one matches everything.
+  if (query.includes("\n"))
+    throw new SandboxError("invalid_argument", "query: holds a line end.", "Search for one line.");
   const { real, stats } = existing(path);
   const cwd = stats.isDirectory() ? real : dirname(real);
   const where = stats.isDirectory()

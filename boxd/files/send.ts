@@ -2,12 +2,13 @@ import { createReadStream, readdirSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { newRoom, PIECE_BYTES, piecesOf } from "../../sync/content.ts";
-import { encodeFrames, type Frame } from "../../sync/frames.ts";
+import { newRoom, piecesOf } from "../../sync/content.ts";
+import { encodeFrames, type Frame, PIECE_BYTES } from "../../sync/frames.ts";
 import type { Piece } from "../../sync/messages.ts";
 import { type BytePath, joinPath, onDisk, toBytePath } from "../../sync/paths.ts";
 import { FILE, FOLDER, isGone, isPortable, portableMode, statOf } from "../../sync/stamps.ts";
 import { WORK } from "../../tools/box-path.ts";
+import { SandboxError } from "../../tools/errors.ts";
 import { readPipe } from "../processes/run.ts";
 import { spawn } from "../processes/spawn.ts";
 import type { Sending } from "../protocol/files.ts";
@@ -55,13 +56,15 @@ async function* framesUnder(root: BytePath): AsyncGenerator<Frame<Piece>> {
 
 /** What follows the reply is then empty, and only tells by its end whether all went well. */
 async function* onLane(ticket: string, bytes: AsyncIterable<Buffer>, signal: AbortSignal): AsyncGenerator<Buffer> {
-  await pipeline(bytes, (await (await import("./lanes.ts")).claimLane(ticket, signal)).resume());
+  await pipeline(bytes, (await (await import("./lanes.ts")).claimLane(ticket, signal)).socket);
   yield* [];
 }
 
-export function sendPath({ path, as, gzip = false, lane }: Sending, { follow, signal }: Exchange) {
+export function sendPath({ path, as, gzip = false, lane, maxBytes }: Sending, { follow, signal }: Exchange) {
   const { real, stats } = existing(path);
   const isFolder = stats.isDirectory();
+  if (maxBytes && stats.size > maxBytes)
+    throw new SandboxError("too_large", `${path} is over ${maxBytes / 2 ** 30} GiB.`, "Use sandbox_pull.");
   if (as === "download") follow(isFolder ? archiveOf(real) : createReadStream(real, { highWaterMark: PIECE_BYTES }));
   else {
     const frames = isFolder && as === "archive" ? asOneFile(archiveOf(real)) : framesUnder(toBytePath(real));

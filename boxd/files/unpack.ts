@@ -23,6 +23,10 @@ const refusal = (cause: string) =>
 function pathIn(name: string): BytePath {
   const names = name.split("/").filter((part) => part && part !== ".");
   if (names.includes("..")) throw refusal(`holds ${name.slice(0, 200)}, which leads out of dest`);
+  // The parser would take the map of such a file's holes for its content.
+  if (/(^|\/)GNUSparseFile\.\d+\//.test(name))
+    throw refusal(`holds ${name.slice(0, 200)}, which was packed as a sparse file`);
+  if (name.includes("\ufffd")) throw refusal(`holds ${name.slice(0, 200)}, whose name is not UTF-8`);
   return toBytePath(names.join("/"));
 }
 
@@ -74,6 +78,9 @@ export async function unpack({ dest }: { dest: string }, { body }: Exchange) {
   const parser = new Parser({ strict: true, onReadEntry, maxDecompressionRatio: Number.POSITIVE_INFINITY });
   parser.on("error", (error) => {
     failure ??= refusal(`is not a whole tar.gz (${messageOf(error)})`);
+  });
+  parser.on("ignoredEntry", ({ path, type }: ReadEntry) => {
+    failure ??= refusal(`holds ${path.slice(0, 200)} in a form that cannot be unpacked (${type})`);
   });
   const ended = once(parser, "end").catch(() => {});
   try {

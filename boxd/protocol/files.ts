@@ -41,6 +41,8 @@ export interface Sending {
   path: string;
   as: "download" | "frames" | "archive";
   gzip?: boolean;
+  /** A larger file is refused at once. */
+  maxBytes?: number;
   /** The ticket of a lane, for frames to travel on instead. */
   lane?: string;
 }

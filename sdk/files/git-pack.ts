@@ -1,18 +1,35 @@
-import { mkdir, readdir, writeFile } from "node:fs/promises";
+import { mkdtempSync } from "node:fs";
+import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { GitState } from "../../sync/messages.ts";
+import type { BytePath } from "../../sync/paths.ts";
+import { messageOf } from "../../tools/errors.ts";
 import { git, split } from "./git.ts";
+import type { NamedState } from "./git-state.ts";
 import type { Repo } from "./repo.ts";
 
 const GITLINK = "160000";
+
+export interface RepoUpdate extends NamedState {
+  path: BytePath;
+  repo: Repo;
+  /** The commits that the box has. */
+  held: string[];
+}
+
+/** Its files, in the order in which they must arrive. */
+export type Pack = { name: string; file: string }[];
+
+export const notSent = ({ top }: Repo, error: unknown) => `Git's state in ${top} was not sent: ${messageOf(error)}`;
 
 /**
  * Packs the objects of `state` that a box with the commits `held` lacks, and no others: other branches, stashes and
  * dropped commits stay here. The pack's index goes along, which spares the box from reading the pack.
  */
-export async function packFor(repo: Repo, state: GitState, held: string[], scratch: string, gzip: boolean) {
+async function packFor({ repo, state, held }: RepoUpdate, scratch: string, gzip: boolean) {
   const commits = state.commits.map(([id = ""]) => id);
-  const known = await git(repo.top, ["cat-file", "--batch-check"], { stdin: held.map((id) => `${id}\n`).join("") });
+  const stdin = held.map((id) => `${id}\n`).join("");
+  const known = stdin && (await git(repo.top, ["cat-file", "--batch-check"], { stdin }));
   const shared = split(known, "\n").flatMap((line) => /^(\w+) commit /.exec(line)?.[1] ?? []);
   const stagedBlobs = state.staged.map((line) => line.split(/\s/)).filter(([mode]) => Number(mode) && mode !== GITLINK);
   const wanted = [
@@ -38,4 +55,33 @@ export async function packFor(repo: Repo, state: GitState, held: string[], scrat
   return [".pack", ".idx"].flatMap((end) =>
     names.filter((name) => name.endsWith(end)).map((name) => ({ name, file: join(scratch, "pack", name) })),
   );
+}
+
+/** The packs of one sync. Git makes them while files are scanned and sent, one repository at a time. */
+export class Packs {
+  readonly notes: string[] = [];
+  readonly #begun = new Map<BytePath, Promise<Pack | undefined>>();
+  #last: Promise<unknown> = Promise.resolve();
+  #scratch: string | undefined;
+  #isClosed = false;
+
+  /** `undefined` if it failed, and `notes` then say why. */
+  of(update: RepoUpdate, gzip: boolean) {
+    const name = String(this.#begun.size);
+    const make = () => {
+      if (this.#isClosed) return undefined;
+      this.#scratch ??= mkdtempSync(join(tmpdir(), "parallelsandbox-"));
+      return packFor(update, join(this.#scratch, name), gzip);
+    };
+    const fail = (error: unknown) => void this.notes.push(notSent(update.repo, error));
+    const pack = this.#begun.get(update.path) ?? this.#last.then(make).catch(fail);
+    if (!this.#begun.has(update.path)) this.#last = pack;
+    this.#begun.set(update.path, pack);
+    return pack;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#last.then(async () => this.#scratch && rm(this.#scratch, { recursive: true, force: true })).catch(() => {});
+  }
 }

@@ -4,15 +4,12 @@ import { z } from "zod";
 import { lengthOf } from "../../sync/frames.ts";
 import { MAX_ENTRIES } from "../../sync/messages.ts";
 import { listed, nameOf, toBytePath } from "../../sync/paths.ts";
-import { LENT_FOR_BYTES } from "../../sync/ring.ts";
 import { FILE, isPortable, kindOf, portableMode, statOf } from "../../sync/stamps.ts";
 import { boxPath, OPEN_FOLDERS } from "../../tools/box-path.ts";
 import { SandboxError } from "../../tools/errors.ts";
 import type { InputOf, OutputOf } from "../../tools/index.ts";
 import type { Client } from "../client.ts";
-import { boxRoute } from "../http.ts";
-import { framesOf, persistently } from "./box-end.ts";
-import { download } from "./download.ts";
+import { believed, lie, MAX_NAME_BYTES, persistently, pulled } from "./box-end.ts";
 import { explained, localPath } from "./local-path.ts";
 import { Receiver } from "./receiver.ts";
 import { isSafeToWrite } from "./safe-names.ts";
@@ -25,9 +22,6 @@ const pieceHead = z.object({
   hash: z.string().optional(),
 });
 
-const lie = () =>
-  new SandboxError("internal", "The box sent something other than what was asked for.", "Do not trust this box.");
-
 /** As `cp` has it: a file goes into a folder that exists, or that is written with a slash at its end. */
 function placeOfFile(given: string, name: string): string {
   const named = localPath(given);
@@ -38,15 +32,12 @@ function placeOfFile(given: string, name: string): string {
 async function attempt(client: Client, input: InputOf<"sandbox_pull">, receiver: Receiver) {
   const path = boxPath("path", input.path, OPEN_FOLDERS);
   const named = localPath(input.localPath);
-  const { response, body } = await download(
-    client,
-    boxRoute(input.id, "pull", { path, as: input.extract ? "frames" : "archive" }),
-  );
+  const { isFolder, frames, close } = await pulled(client, input.id, path, input.extract ? "frames" : "archive");
   const totals = { files: 0, bytes: 0 };
-  let entries = 0;
+  // The folder itself is no entry.
+  let [entries, nameBytes] = [-1, 0];
   let unfinished: string | undefined;
   try {
-    const isFolder = response.headers["x-psbx-kind"] === "folder";
     const extracted = isFolder && input.extract;
     const place = extracted ? named : placeOfFile(input.localPath, posix.basename(path) + (isFolder ? ".tar.gz" : ""));
     if (extracted && statOf(place) && !statSync(place, { throwIfNoEntry: false })?.isDirectory()) {
@@ -54,14 +45,17 @@ async function attempt(client: Client, input: InputOf<"sandbox_pull">, receiver:
       throw new SandboxError("conflict", `localPath: ${place} is not a folder, and ${path} is.`, hint);
     }
     receiver.open(extracted ? place : dirname(place));
-    for await (const { head, data } of framesOf(response, body, LENT_FOR_BYTES)) {
-      const piece = pieceHead.safeParse(head).data;
-      if (!piece || (!extracted && (piece.path || kindOf(piece.mode) !== FILE))) throw lie();
+    for await (const { head, data } of frames) {
+      const piece = believed(pieceHead, head);
+      if (!extracted && (piece.path || kindOf(piece.mode) !== FILE)) throw lie();
       if (unfinished !== undefined && piece.path !== unfinished) throw lie();
-      unfinished = piece.hash === undefined ? piece.path : undefined;
-      if ((piece.at === 0 || !lengthOf(data)) && ++entries > MAX_ENTRIES) {
-        throw new SandboxError("too_large", `${path} holds over ${MAX_ENTRIES} files.`, "Set extract to false.");
+      if (unfinished === undefined) nameBytes += piece.path.length;
+      if (unfinished === undefined || piece.at === 0 || !lengthOf(data)) entries++;
+      if (entries > MAX_ENTRIES || nameBytes > MAX_NAME_BYTES) {
+        const what = `${path} holds over ${MAX_ENTRIES} files, or over ${MAX_NAME_BYTES >> 20} MiB of names.`;
+        throw new SandboxError("too_large", what, "Set extract to false.");
       }
+      unfinished = piece.hash === undefined ? piece.path : undefined;
       if (!extracted) piece.path = toBytePath(basename(place));
       if (!piece.path) continue;
       if (extracted && !isSafeToWrite(piece.path, process.platform)) receiver.skip(piece.path);
@@ -73,7 +67,7 @@ async function attempt(client: Client, input: InputOf<"sandbox_pull">, receiver:
     if (unfinished !== undefined) throw lie();
     return { localPath: place, extracted, ...totals };
   } finally {
-    response.destroy();
+    close();
     receiver.close();
   }
 }

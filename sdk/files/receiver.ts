@@ -71,7 +71,7 @@ export class Receiver {
 
   /** Says whether a file or link is now in place. */
   async take(piece: Piece, data: Buffer[]): Promise<boolean> {
-    this.#room -= lengthOf(data) + (piece.at ? 0 : BLOCK_BYTES);
+    this.#room -= lengthOf(data) + (piece.at && piece.mode !== FOLDER ? 0 : BLOCK_BYTES);
     if (this.#room < 0) {
       throw new SandboxError(
         "disk_full",
@@ -91,8 +91,9 @@ export class Receiver {
 
   async #write(landing: Landing, piece: Piece, data: Buffer[]): Promise<boolean> {
     const { path, mode } = piece;
-    const folder = mode === FOLDER ? path : parentOf(path);
-    if (!landing.makeFolder(folder)) return this.#refuse(path);
+    const folder = parentOf(path);
+    // Each folder must come by itself, or one frame could make thousands that no limit counts.
+    if (!landing.hasFolder(folder) || (mode === FOLDER && !landing.makeFolder(path))) return this.#refuse(path);
     const staged = mode !== FOLDER && landing.stage(piece, data, `${toBytePath(this.#root)}/${folder}`);
     if (!staged) return false;
     const file = landing.fileAt(path);

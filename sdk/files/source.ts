@@ -13,8 +13,8 @@ export interface Snapshot {
 }
 
 export interface Source {
-  /** `thorough` looks at every file, even where a watcher says that it need not. */
-  scan(thorough: boolean): Promise<Snapshot>;
+  /** `thorough` looks at every file, even where a watcher says that it need not. `onRepo` may hear of one early. */
+  scan(thorough: boolean, onRepo?: (path: BytePath, repo: Repo) => void): Promise<Snapshot>;
   /** Calls `onChange` soon after each change. Without it, stops doing so. */
   watch?(onChange?: () => void): void;
   close(): void;

@@ -31,6 +31,7 @@ export class WorkingTree implements Source {
   /** The repository that the folder is a part of, with the .gitignore of each folder on the way down. */
   #outer: { repo: Repo; prefix: BytePath; ignoreFiles: [BytePath, string][] } | undefined;
   #watcher: Watcher | undefined;
+  #onRepo: ((path: BytePath, repo: Repo) => void) | undefined;
   #mustReadAll = true;
 
   constructor(
@@ -42,7 +43,8 @@ export class WorkingTree implements Source {
     this.#isReliable = reportsEveryChange(root);
   }
 
-  async scan(thorough: boolean): Promise<Snapshot> {
+  async scan(thorough: boolean, onRepo?: (path: BytePath, repo: Repo) => void): Promise<Snapshot> {
+    this.#onRepo = this.selection.withGit ? onRepo : undefined;
     const tree = this.#tree;
     const reported = await this.#watcher?.take();
     const [top, stats] = [tree.folders.get(""), statOf(this.root)];
@@ -122,7 +124,9 @@ export class WorkingTree implements Source {
 
   async #repoAt(path: BytePath): Promise<Repo | undefined> {
     const repo = this.#repos.get(path) ?? (await this.#open(path, join(this.root, toText(path))));
-    if (repo) this.#repos.set(path, repo);
+    if (!repo) return undefined;
+    this.#repos.set(path, repo);
+    this.#onRepo?.(path, repo);
     return repo;
   }
 

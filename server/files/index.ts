@@ -32,7 +32,11 @@ export function createFiles({ boxes, downloads, driver }: { boxes: Boxes; downlo
   const handlers: Handlers<"sandbox_get" | "sandbox_files"> = {
     async sandbox_get(input, call) {
       const path = boxPath("path", input.path, OPEN_FOLDERS);
-      const { reply, bytes } = await call.box.link.open(boxd.sendPath, { path, as: "download" });
+      const { reply, bytes } = await call.box.link.open(boxd.sendPath, {
+        path,
+        as: "download",
+        maxBytes: MAX_DOWNLOAD_BYTES,
+      });
       const start: Buffer[] = [];
       async function* content() {
         let total = 0;

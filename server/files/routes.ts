@@ -3,30 +3,30 @@ import { pipeline } from "node:stream/promises";
 import type { Request, Response } from "express";
 import { z } from "zod";
 import * as boxd from "../../boxd/protocol/files.ts";
-import { Ring } from "../../sync/ring.ts";
+import { isLoopback } from "../../sdk/loopback.ts";
+import { SILENCE_MS } from "../../sync/messages.ts";
 import { boxPath, destPath, OPEN_FOLDERS } from "../../tools/box-path.ts";
 import { systemText } from "../../tools/define.ts";
 import { sandboxPull, sandboxSync } from "../../tools/files.ts";
 import { parseArguments } from "../../tools/validate.ts";
 import type { Driver } from "../drivers/driver.ts";
 import type { BoxRoute } from "../platform/call.ts";
-import { forward, withLane } from "./lanes.ts";
 
-/** A sync holds its folder in the box, and must let go if its sender has vanished without a word. */
-const SILENCE_MS = 600_000;
 const BATCH_BYTES = 256 * 2 ** 10;
 
 const path = systemText(4096).min(1);
+const lane = z.uuid().optional();
 const syncQuery = z.object({
   dest: path.transform(destPath),
   only: path.regex(/^(?!\.\.?$)[^/]+$/, "Must be a file's name").optional(),
   generation: z.string().max(100).default(""),
+  lane,
 });
 const uploadQuery = z.object({ dest: path.transform(destPath), repo: z.string().max(200).optional() });
-const pullQuery = z.object({ path, as: z.enum(["frames", "archive"]) });
+const pullQuery = z.object({ path, as: z.enum(["frames", "archive"]), lane });
 
 /** On loopback, compressing takes longer than sending. */
-const wantsGzip = (request: Request): boolean => !/^(localhost|127\.[\d.]+|\[::1\])$/.test(request.hostname);
+const wantsGzip = (request: Request): boolean => !isLoopback(request.hostname);
 
 /** If `send` fails midway, the rest of the body is dropped, and the connection stays to carry the reason. */
 async function withBody<T>(request: Request, send: (body: AsyncIterable<Buffer>) => Promise<T>): Promise<T> {
@@ -62,7 +62,16 @@ async function* inBatches(bytes: AsyncIterable<Buffer>, response: Response): Asy
 
 async function reply(response: Response, bytes: AsyncIterable<Buffer>, gzip: boolean): Promise<void> {
   response.set({ "Content-Type": "application/octet-stream", ...(gzip && { "Content-Encoding": "gzip" }) });
-  await pipeline(bytes, response);
+  // A caller opens its lane only when it has these.
+  response.flushHeaders();
+  await pipeline(inBatches(bytes, response), response);
+}
+
+/** Tells a caller on this machine where it can open a lane, and says whether it did. */
+function offerLanes(request: Request, response: Response, folder: string | undefined): boolean {
+  if (!folder || wantsGzip(request) || !isLoopback(request.socket.remoteAddress ?? "")) return false;
+  response.set("X-Psbx-Lanes", encodeURI(folder));
+  return true;
 }
 
 const count = (number: number) => `${number} ${number === 1 ? "file" : "files"}`;
@@ -75,7 +84,8 @@ export const routesOn = (driver?: Driver): BoxRoute[] => [
     async handle(request, response, { box, signal }) {
       const query = { ...parseArguments(syncQuery, request.query), gzip: wantsGzip(request) };
       const { bytes } = await box.link.open(boxd.syncLook, query, { signal });
-      await reply(response, inBatches(bytes, response), query.gzip);
+      offerLanes(request, response, driver?.lanesFolder?.(box.id));
+      await reply(response, bytes, query.gzip);
       return {};
     },
   },
@@ -97,16 +107,10 @@ export const routesOn = (driver?: Driver): BoxRoute[] => [
     method: "post",
     path: "sync/changes",
     tool: sandboxSync,
-    async handle(request, _response, call) {
-      const { box, signal } = call;
+    async handle(request, _response, { box, signal }) {
       const query = { ...parseArguments(syncQuery, request.query), gzip: request.get("Content-Encoding") === "gzip" };
-      const json = await withBody(request, (body) =>
-        withLane(driver, call, undefined, (lane) => {
-          if (!lane) return box.link.call(boxd.syncApply, query, { body, signal });
-          forward(request, lane);
-          return box.link.call(boxd.syncApply, { ...query, lane: lane.ticket }, { signal });
-        }),
-      );
+      const apply = (body?: AsyncIterable<Buffer>) => box.link.call(boxd.syncApply, query, { body, signal });
+      const json = await (query.lane ? apply() : withBody(request, apply));
       const summary = `Synced ${count(json.sentFiles)} to ${query.dest}${json.deleted ? `, deleted ${json.deleted}` : ""}`;
       return { json, step: { summary, ok: true } };
     },
@@ -126,22 +130,13 @@ export const routesOn = (driver?: Driver): BoxRoute[] => [
     method: "get",
     path: "pull",
     tool: sandboxPull,
-    async handle(request, response, call) {
-      const { box, signal } = call;
+    async handle(request, response, { box, signal }) {
       const query = parseArguments(pullQuery, request.query);
       const [path, gzip] = [boxPath("path", query.path, OPEN_FOLDERS), wantsGzip(request)];
-      const ring = new Ring();
-      await withLane(driver, call, ring.onread, async (lane) => {
-        const opened = await box.link.open(boxd.sendPath, { path, as: query.as, gzip, lane: lane?.ticket }, { signal });
-        response.set("X-Psbx-Kind", opened.reply.isFolder ? "folder" : "file");
-        // Frames mark their own end, so the body can be the rest of the connection, which an adapter reads faster.
-        response.set("Connection", "close").removeHeader("Transfer-Encoding");
-        async function* bytes() {
-          if (lane) yield* ring.chunks(lane.socket);
-          yield* inBatches(opened.bytes, response);
-        }
-        await reply(response, bytes(), gzip);
-      });
+      const lane = query.lane && offerLanes(request, response, driver?.lanesFolder?.(box.id)) ? query.lane : undefined;
+      const opened = await box.link.open(boxd.sendPath, { path, as: query.as, gzip, lane }, { signal });
+      response.set("X-Psbx-Kind", opened.reply.isFolder ? "folder" : "file");
+      await reply(response, opened.bytes, gzip);
       return { step: { summary: `Pulled ${path}`, ok: true } };
     },
   },

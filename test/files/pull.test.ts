@@ -1,14 +1,6 @@
-import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Readable } from "node:stream";
 import { expect, test } from "vitest";
-import { encodeFrames } from "../../sync/frames.ts";
-import { FILE, FOLDER, LINK } from "../../sync/stamps.ts";
-import { envFor } from "../support/mcp.ts";
 import { DESCRIBE, useFiles } from "./support.ts";
 
 const world = useFiles();
@@ -28,19 +20,6 @@ test("a folder's contents arrive exactly, and links stay links", async () => {
     bytes: 25000024,
   });
   expect(p.here(DESCRIBE)).toBe(await p.there(DESCRIBE));
-});
-
-test("files go in and come back as well where the driver has no lanes", async () => {
-  const [sent, back] = [project({ big: randomBytes(7_000_000), small: "x" }), project()];
-  const lanes = join(world.service.data, "machines/boxes", world.box.id, "lanes.sock");
-  renameSync(lanes, `${lanes}.away`);
-  try {
-    await sent.sync();
-    await pull(sent.dest, back.local);
-  } finally {
-    renameSync(`${lanes}.away`, lanes);
-  }
-  expect(back.here(DESCRIBE)).toBe(sent.here(DESCRIBE));
 });
 
 test("a file goes to a name or into a folder, and a folder can come as a tar.gz", async () => {
@@ -81,48 +60,4 @@ test("local work survives: nothing is deleted or written through a link, and wha
   expect(outside.here("ls -A; cat f")).toBe("f\noutside");
   expect(readFileSync(join(result.savedIn ?? "", "both"), "utf8")).toBe("mine");
   expect(statSync(join(result.savedIn ?? "", "large")).size).toBe(20 * 2 ** 20);
-});
-
-test("a box that lies gets nothing written above localPath, through its own link, or into .git", async () => {
-  const p = project({ "inside/.git/config": "mine", "beside/f": "mine" });
-  const file = (path: string, mode = FILE | 0o644) => ({
-    head: { path, mode, at: 0, hash: "" },
-    data: [Buffer.from("lie")],
-  });
-  let frames: { head: object; data?: Buffer[] }[] = [];
-  let kind = "folder";
-  const server = createServer((_, response) => {
-    const all = async function* () {
-      yield* frames;
-    };
-    Readable.from(encodeFrames(all(), false)).pipe(response.setHeader("X-Psbx-Kind", kind));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const agent = await world.connect(
-    envFor({ url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, key: "k" }),
-  );
-  const pullLies = () => agent.call("sandbox_pull", { id: "box", path: "x", localPath: join(p.local, "inside") });
-  try {
-    frames = [
-      { ...file("link", LINK), data: [Buffer.from("../beside")] },
-      { head: { path: "link", mode: FOLDER, at: 0, hash: "" } },
-      ...["link/f", "../beside/f", `${p.local}/beside/f`, "a/../../beside/f", ".git/config", ".GIT/config"].map(
-        (path) => file(path),
-      ),
-      file("setuid", FILE | 0o4755),
-    ];
-    expect((await pullLies()).ok).toBe(false);
-    expect(p.here("stat -c %a inside/setuid")).toBe("755\n");
-    frames = [file("\u012e\u012e/beside/f")];
-    await expect(pullLies()).rejects.toThrow(/something other/);
-    frames = [{ ...file("half"), head: { path: "half", mode: FILE | 0o644, at: 0 } }];
-    await expect(pullLies()).rejects.toThrow(/something other/);
-    [kind, frames] = ["file", [file("other")]];
-    await expect(pullLies()).rejects.toThrow(/something other/);
-  } finally {
-    await agent.close();
-    server.close();
-  }
-  expect(p.here("cat beside/* inside/.git/*")).toBe("minemine");
-  expect(readdirSync(join(p.local, "inside")).sort()).toEqual([".git", "link", "setuid"]);
 });

@@ -78,6 +78,29 @@ describe("sandbox_files", () => {
     await expect(files({ action: "write", path: "w/x" })).rejects.toThrow(/content: required/);
   });
 
+  test("a line longer than a page is cut between characters, and is not taken for text if it is none", async () => {
+    await files({ action: "write", path: "line", content: `${"漢".repeat(11_000)}\nnext` });
+    expect(await files({ action: "read", path: "line" })).toMatchObject({ content: "漢".repeat(10_922), nextLine: 2 });
+    await world.box.sh("truncate -s 40K zeros");
+    await expect(files({ action: "read", path: "zeros" })).rejects.toThrow(/not UTF-8 text/);
+  });
+
+  test("read, list and get take what their limits say, and no more", async () => {
+    await world.box.sh("mkdir -p limits/many; cd limits; touch many/{1..1000}; yes | head -c 32M > most");
+    expect((await files({ action: "read", path: "limits/most" })).content?.length).toBe(2 ** 15);
+    expect((await files({ action: "list", path: "limits/many" })).truncated).toBeUndefined();
+    await world.box.sh(`cd limits; touch many/more; echo >> most; truncate -s ${4 * 2 ** 30 + 1} huge`);
+    await expect(files({ action: "read", path: "limits/most" })).rejects.toMatchObject({ code: "too_large" });
+    expect(await files({ action: "list", path: "limits/many" })).toMatchObject({
+      entries: { length: 1000 },
+      truncated: true,
+    });
+    await expect(world.agent.call("sandbox_get", { id: world.box.id, path: "limits/huge" })).rejects.toThrow(
+      /huge is over 4 GiB/,
+    );
+    await world.box.sh("rm -r limits");
+  });
+
   test("an edit changes one place and keeps line ends, odd bytes and the mode", async () => {
     await world.box.sh("printf '\\xe9\\r\\none\\r\\ntwo\\r\\ntwo\\r\\n' > e.sh; chmod 750 e.sh");
     const edit = (old: string, text: string) => files({ action: "edit", path: "e.sh", old, new: text });
@@ -101,6 +124,7 @@ describe("sandbox_files", () => {
     ]);
     expect((await search("a.b", { path: "s/out" })).matches).toHaveLength(1);
     expect(await search("1")).toMatchObject({ truncated: true, matches: { length: 200 } });
+    await expect(search("axb\n")).rejects.toThrow(/line end/);
     await expect(search("(", { regex: true })).rejects.toMatchObject({ code: "invalid_argument" });
   });
 
@@ -174,6 +198,30 @@ describe("the upload route", () => {
       files: 5,
     });
     expect(await p.there(`${DESCRIBE}; find . -mmin +10`)).toBe(p.here(DESCRIBE));
+  });
+
+  test("an archive's own links lead nothing out of dest, not even what is saved from their way", async () => {
+    const p = project({ file: "x" }, "ln -s /work/outside link; ln file hard");
+    await world.box.sh("mkdir outside; echo kept > outside/secret");
+    const add = (from: string, to: string) => `tar -rf all.tar --transform 's,^${from}$,${to},S' ${from}`;
+    const entries = [add("link", "a"), add("file", "a/b"), add("file", "a/b/c"), add("link", "d")];
+    const hard = "tar -rf all.tar --transform 's,^file$,d/secret,RS' file hard";
+    expect(await upload(`dest=${p.dest}`, packed(p, `${entries.join("; ")}; ${hard}; gzip < all.tar`))).toMatchObject({
+      status: 200,
+      skipped: ["hard"],
+    });
+    expect(await p.there("cat a/b/c; ls -A ../outside")).toBe("xsecret\n");
+  });
+
+  test("a sparse file and a name that is not UTF-8 are refused, not lost or garbled", async () => {
+    const p = project({}, "truncate -s 1M holes; echo x >> holes; touch $'caf\\xe9'");
+    for (const [command, cause] of Object.entries({
+      "tar -czSf - holes": /holes.*SparseFile/,
+      "tar -czSf - --format=posix holes": /holes.*sparse/,
+      "tar -czf - caf*": /not UTF-8/,
+    })) {
+      expect(await upload(`dest=${p.dest}`, packed(p, command))).toMatchObject({ error: expect.stringMatching(cause) });
+    }
   });
 
   test("a cut archive, a stray path, other bytes and a wrong key are refused, and leave no half file", async () => {
