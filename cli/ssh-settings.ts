@@ -31,6 +31,9 @@ export const hostBlock = (pattern: string, proxy: string[], keyPath: string): st
 
 export const withoutInclude = (config: string): string => config.replace(OURS, "");
 
+/** From OpenSSH 9.9 on, a `%` in an Include begins a token, and before that `%%` is not one. A wildcard suits both. */
+const included = (path: string) => Buffer.from(quoted(path).replaceAll("%", "?")).toString("latin1");
+
 /** `config` is bytes, as latin1. At the top, since below a `Host` line it would count for that host alone. ssh itself cannot read a BOM. */
 export const withInclude = (config: string, path: string): string =>
-  `${MARK}\nInclude ${Buffer.from(quoted(path)).toString("latin1")}\n\n${withoutInclude(config.replace(/^\xEF\xBB\xBF/, ""))}`;
+  `${MARK}\nInclude ${included(path)}\n\n${withoutInclude(config.replace(/^\xEF\xBB\xBF/, ""))}`;
