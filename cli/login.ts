@@ -3,7 +3,7 @@ import { Command } from "commander";
 import { Client } from "../sdk/client.ts";
 import { type Choice, chosenService, locate, usersService } from "../sdk/endpoint.ts";
 import { forgetLogin, savedLogin, saveLogin } from "../sdk/saved-login.ts";
-import { forgetSignIn, SignInPending } from "../sdk/saved-signin.ts";
+import { SignInPending, signOut } from "../sdk/saved-signin.ts";
 import { SandboxError } from "../tools/errors.ts";
 import { serviceOrigin } from "./connector.ts";
 import { mistake, tell } from "./failure.ts";
@@ -53,9 +53,9 @@ export const loginCommand = () =>
     });
 
 export const logoutCommand = () =>
-  new Command("logout").description("forget the login, and use this machine's service again").action(() => {
+  new Command("logout").description("forget the login, and use this machine's service again").action(async () => {
     const url = chosenService().url ?? savedLogin()?.url;
-    if (url) forgetSignIn(url);
     if (url === savedLogin()?.url) forgetLogin();
+    if (url) await signOut(url);
     console.log(url ? `Signed out of ${url} on this machine.` : "Nobody was logged in.");
   });

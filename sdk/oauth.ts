@@ -79,3 +79,12 @@ export async function advance(url: string, state: SignInState, mayAsk: boolean):
     throw new SandboxError("service_unreachable", `Cannot sign in to ${url}: ${reasonOf(error)}`, hint);
   }
 }
+
+export async function revoke(url: string, refreshToken: string): Promise<void> {
+  try {
+    await oauth.tokenRevocation(await discover(url), refreshToken);
+  } catch (error) {
+    const cause = `The sign-in is forgotten here, but ${url} could not be told: ${reasonOf(error)}`;
+    throw new SandboxError("service_unreachable", cause, "End it in the app's settings, or with client-revoke.");
+  }
+}

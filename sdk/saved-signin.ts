@@ -33,7 +33,12 @@ export function savePrivately(path: string, value: object): void {
   renameSync(part, path);
 }
 
-export const forgetSignIn = (url: string): void => rmSync(fileOf(url), { force: true });
+/** At the service too, or adapters that are running and copies of the file would stay signed in. */
+export async function signOut(url: string): Promise<void> {
+  const { tokens } = savedSignIn(url);
+  rmSync(fileOf(url), { force: true });
+  if (tokens) await (await import("./oauth.ts")).revoke(url, tokens.refreshToken);
+}
 
 interface Options {
   /** Whether to ask the person, if nobody has yet. */

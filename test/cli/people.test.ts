@@ -45,6 +45,7 @@ test("login waits for a person, saves nothing that was refused, and logout forge
   expect(statSync(file).mode & 0o777).toBe(0o600);
   expect((await launchCli(["exec", box.id, "echo in"], home).ended).stdout).toBe("in\n");
   await launchCli(["logout"], home).ended;
+  expect((await service.client.call("client_list", {})).clients).toEqual([]);
   const after = await launchCli(["list"], { ...home, PARALLELSANDBOX_API_URL: service.url }).ended;
   expect([existsSync(file), after.stderr]).toEqual([false, expect.stringContaining("parallelsandbox login")]);
 });
