@@ -32,7 +32,10 @@ export class Writer {
     if (this.#failure) throw this.#failure;
     if (++this.#count === FILES_ALONE) this.#start();
     const batch = this.#batchFor(lengthOf(data));
-    if (!batch || !this.#thread) return onWritten(writeNewFile(path, mode, data));
+    if (!batch || !this.#thread) {
+      onWritten(writeNewFile(path, mode, data));
+      return;
+    }
     const start = batch.end;
     for (const part of data) batch.end += part.copy(this.#thread.shared, batch.end);
     batch.onWritten.push(onWritten);

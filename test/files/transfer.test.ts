@@ -11,7 +11,7 @@ import { persistently } from "../../sdk/files/box-end.ts";
 import { type ErrorCode, SandboxError } from "../../tools/errors.ts";
 import { envFor } from "../support/mcp.ts";
 import { eventually } from "../support/service.ts";
-import { COMMIT_ALL, DESCRIBE, expectSame, useFiles } from "./support.ts";
+import { COMMIT_ALL, DESCRIBE, useFiles } from "./support.ts";
 
 const MiB = 2 ** 20;
 const world = useFiles(["--public-url", "http://boxes.example"]);
@@ -128,7 +128,7 @@ test("thousands of new files, among links and large ones, arrive exactly and are
     "ln -s 0 d0/é0/link; head -c 3M /dev/urandom > d1/é1/large; chmod 775 d2/é2/*",
   );
   expect(await p.sync()).toMatchObject({ sentFiles: 6002, changedOnBox: [] });
-  await expectSame(p);
+  expect(await p.there(`${DESCRIBE} | md5sum`)).toBe(p.here(`${DESCRIBE} | md5sum`));
   expect(await p.sync()).toMatchObject({ uploadedBytes: 0, changedOnBox: [] });
   expect(await p.there("ls -A /work/.sbx/incoming")).toBe("");
 });
