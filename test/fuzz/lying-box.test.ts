@@ -1,12 +1,16 @@
 // A real service whose box's boxd is a fake. Whatever it says, the service answers, stays small, and serves other boxes.
 import { readFileSync } from "node:fs";
 import { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeAll, expect, test } from "vitest";
+import { turnEvent } from "../../boxd/protocol/agents.ts";
 import { findTool } from "../../tools/index.ts";
+import { openSocket } from "../live/support.ts";
+import { eventually } from "../support/service.ts";
 import { endless, type Lie, plainReply, raw, replaceBoxd, replying, replySchemaOf } from "./fake-boxd.ts";
 import { SCALE, someOf } from "./odd.ts";
-import { limitsAt, oddValuesAt, placesIn, valueWith } from "./schema.ts";
-import { useWorld } from "./world.ts";
+import { limitsAt, oddValuesAt, placesIn, type Schema, schemaOf, valueWith } from "./schema.ts";
+import { type Answer, useWorld } from "./world.ts";
 
 const world = useWorld();
 let fake: Awaited<ReturnType<typeof replaceBoxd>>;
@@ -36,6 +40,16 @@ async function answerTo(message: string, lie: Lie) {
 const isFault = ({ status, body }: Awaited<ReturnType<typeof answerTo>>) =>
   status === 500 || status === 401 || (body.stillRunning && !body.execId);
 
+/** A plain value of the schema, and some with one odd part. */
+function oddOnes(schema: Schema, count: number): unknown[] {
+  const known = () => undefined;
+  const cases = placesIn(schema).flatMap((place) =>
+    [...oddValuesAt(place, known), ...limitsAt(place, known).flat()].map((value) => ({ path: place.path, value })),
+  );
+  const some = [{ path: [], value: undefined }, ...someOf(cases, count * SCALE)];
+  return some.map(({ path, value }) => valueWith(schema, known, path, value));
+}
+
 beforeAll(async () => {
   id = await world.thing("box");
   fake = await replaceBoxd(world.service, id);
@@ -50,14 +64,10 @@ test.each(Object.keys(senders))(
   "no odd value in the reply to %s crashes the call",
   { timeout: 120_000 * SCALE },
   async (message) => {
-    const [schema, known] = [replySchemaOf(message), () => undefined];
-    const cases = placesIn(schema).flatMap((place) =>
-      [...oddValuesAt(place, known), ...limitsAt(place, known).flat()].map((value) => ({ path: place.path, value })),
-    );
     const faults: string[] = [];
-    for (const { path, value } of [{ path: [], value: undefined }, ...someOf(cases, 5 * SCALE)]) {
-      const answer = await answerTo(message, replying(valueWith(schema, known, path, value)));
-      if (isFault(answer)) faults.push(JSON.stringify([path, value, answer]).slice(0, 300));
+    for (const reply of oddOnes(replySchemaOf(message), 5)) {
+      const answer = await answerTo(message, replying(reply));
+      if (isFault(answer)) faults.push(JSON.stringify([answer, reply]).slice(0, 500));
     }
     expect(faults.length, faults.join("\n")).toBe(0);
     expect(fake.told).toContain(message);
@@ -116,6 +126,70 @@ test.each(["a", "{\n", "null\n", '{"kind":"caught"}\n'])("network news of %j wit
   );
   expect((await world.post(findTool("sandbox_procs"), JSON.stringify({ id }), 30)).status).toBe(200);
   await cut;
+});
+
+/** A turn whose journal holds these bytes, and what the app then shows of it. */
+async function turnWith(journal: () => Readable) {
+  fake.lies.set("followTurn", replying({}, journal));
+  const post = (tool: string, args: object) => world.post(findTool(tool), JSON.stringify(args), 60);
+  const turn = await post("sandbox_agent", { id, action: "send", agentId: await agent(), prompt: "a", waitSec: 50 });
+  fake.lies.clear();
+  const shown = [await post("agent_read", { id }), await post("app_overview", {}), await post("agent_usage", {})];
+  expect([turn, ...shown].map(({ status }) => status)).toEqual([200, 200, 200, 200]);
+  return turn.body;
+}
+let started: Promise<Answer> | undefined;
+async function agent() {
+  started ??= world.post(findTool("sandbox_agent"), JSON.stringify({ id, action: "start", cmd: "true" }), 60);
+  return (await started).body.agentId;
+}
+const linesOf = (...events: unknown[]) => Buffer.from(events.map((event) => `${JSON.stringify(event)}\n`).join(""));
+
+test("no odd event in a journal leaves its turn open, or breaks a page", { timeout: 120_000 * SCALE }, async () => {
+  for (const event of oddOnes(schemaOf(turnEvent), 10)) {
+    const journal = linesOf(event, event, { type: "ended", outcome: "done" });
+    const { status } = await turnWith(() => Readable.from([journal]));
+    expect(status, String(journal).slice(0, 300)).toMatch(/^(done|failed|cancelled|timed_out)$/);
+  }
+});
+
+test.for([
+  ["one line", "a"],
+  ["empty lines", "\n"],
+  ["answers", linesOf({ type: "settled", position: 0 })],
+] as const)("a journal of %s without end fails its turn", async ([, part]) => {
+  const chunk = Buffer.alloc(part.length * Math.ceil(2 ** 16 / part.length), part);
+  expect(await turnWith(() => endless(chunk))).toMatchObject({ status: "failed" });
+});
+
+function terminalWith(lie: Lie) {
+  fake.lies.set("attachTerminal", lie);
+  return openSocket(`${world.service.url}/v1/boxes/${id}/terminal?wake`, world.personHeaders());
+}
+
+test("no odd or malformed answer leaves a terminal's page waiting", async () => {
+  const replies = oddOnes(replySchemaOf("attachTerminal"), 5).map((reply) => replying(reply));
+  for (const lie of [...replies, ...Object.values(malformed)]) {
+    const { told, closed } = await terminalWith(lie);
+    expect(told.state).toMatch(/^(live|failed)$/);
+    await closed;
+  }
+});
+
+test("a terminal's flood waits for a page that has paused, and is cut off when that leaves", async () => {
+  const flood = endless(Buffer.alloc(2 ** 16, "\x1b[\xff", "latin1"));
+  let isCut = false;
+  const { socket, bytes } = await terminalWith((stream) =>
+    replying({ scrollback: "", isCut: true }, () => flood)(stream.once("close", () => (isCut = true))),
+  );
+  socket.send('{"isPaused":true}');
+  await eventually(async () => {
+    const before = bytes().length;
+    await sleep(100);
+    expect([before > 0, bytes().length]).toEqual([true, before]);
+  });
+  socket.terminate();
+  await eventually(() => expect(isCut).toBe(true));
 });
 
 test("after all that, an honest box is served", async () => {

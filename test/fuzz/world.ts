@@ -11,7 +11,15 @@ import { harmless } from "./harmless.ts";
 
 export interface Answer {
   status: number;
-  body: { code?: string; error?: string; stillRunning?: boolean; id?: string; execId?: string };
+  body: {
+    code?: string;
+    error?: string;
+    stillRunning?: boolean;
+    id?: string;
+    execId?: string;
+    agentId?: string;
+    status?: string;
+  };
 }
 
 const FIXTURES =
@@ -55,6 +63,7 @@ export function useWorld() {
   return {
     service,
     post,
+    personHeaders: () => cookie,
     connect: () => connectAdapter({ ...envFor(owner), ...loopbackOnly }),
     thing(kind: Kind): Promise<string> {
       if (!things.has(kind)) things.set(kind, make(kind));
