@@ -1,9 +1,13 @@
+import { setImmediate } from "node:timers/promises";
 import { ZodError } from "zod";
 import { type TurnEvent, turnEvent } from "../../boxd/protocol/agents.ts";
 import { SandboxError } from "../../tools/errors.ts";
 
 const MAX_JOURNAL_BYTES = 64 * 2 ** 20;
 const MAX_LINE_BYTES = 2 ** 20;
+const BATCH_BYTES = 2 ** 16;
+/** Each is asked and settled, and neither can be gathered. */
+const MAX_QUESTIONS = 2000;
 const NEWLINE = 10;
 
 function eventOf(line: string): TurnEvent {
@@ -34,15 +38,25 @@ export function gathered(events: TurnEvent[]): TurnEvent[] {
   return [...entries.values(), ...others];
 }
 
+/** A batch is one transaction, during which SQLite lets nothing else run. */
+async function* inPieces(bytes: AsyncIterable<Buffer>) {
+  for await (const chunk of bytes)
+    for (let at = 0; at < chunk.length; at += BATCH_BYTES) yield setImmediate(chunk.subarray(at, at + BATCH_BYTES));
+}
+
 /** The events of a journal that is read from the byte `cursor`, as they come, each batch with the bytes that it spans. */
 export async function* batchesIn(bytes: AsyncIterable<Buffer>, cursor: number) {
   let [from, held, heldBytes] = [cursor, [] as Buffer[], 0];
-  for await (const chunk of bytes) {
+  let others = 0;
+  for await (const chunk of inPieces(bytes)) {
     const end = chunk.lastIndexOf(NEWLINE) + 1;
     if (end) {
       const lines = Buffer.concat([...held, chunk.subarray(0, end - 1)]).toString();
       const to = from + heldBytes + end;
-      yield { events: lines.split("\n").map(eventOf), from, to };
+      const events = lines.split("\n").map(eventOf);
+      others += events.filter(({ type }) => type === "asked" || type === "settled").length;
+      if (others > 2 * MAX_QUESTIONS) throw new SandboxError("too_large", "The turn asked more than 2,000 questions.");
+      yield { events, from, to };
       [from, held, heldBytes] = [to, [], 0];
     }
     held.push(chunk.subarray(end));
