@@ -11,6 +11,7 @@ import { newsTopics } from "../platform/news.ts";
 import { keepAlive, upgraderOf } from "../platform/websocket.ts";
 
 const USE_MS = 500;
+const LEAVE_MS = 1000;
 const MAX_SOCKETS = 20;
 
 export interface Access {
@@ -49,6 +50,12 @@ function obstacleOf(box: Box, { mayWake, isHidden }: Access): LiveState | undefi
   return box.status === "frozen" ? { state: "asleep", mayWake } : undefined;
 }
 
+/** Ended first, since boxd hangs up on a client that resets many streams. A box that goes on sending is cut off. */
+function leave(tunnel: Duplex): void {
+  tunnel.end();
+  setTimeout(() => tunnel.destroy(new Error("The page has left.")), LEAVE_MS).unref();
+}
+
 export function createSessions({ topics }: Context, boxes: Boxes) {
   const counts = new Map<string, number>();
   const wake = (box: Box) => boxes.use(box, async (open) => open);
@@ -60,9 +67,8 @@ export function createSessions({ topics }: Context, boxes: Boxes) {
       box,
       access,
       begin(tunnel, more) {
-        // Ended rather than reset, since boxd hangs up on a client that resets many streams.
-        if (socket.readyState === socket.OPEN) socket.once("close", () => tunnel.end());
-        else tunnel.end();
+        if (socket.readyState === socket.OPEN) socket.once("close", () => leave(tunnel));
+        else leave(tunnel);
         tunnel.on("drain", () => socket.resume());
         socket.send(JSON.stringify({ state: "live", mayInput: access.mayInput, ...more } satisfies LiveState));
       },
