@@ -139,7 +139,7 @@ test("a member deletes a design, which ends its links and its agent's wait, and 
   const { appUrl, shareUrl, reviewId, designId } = await agent.call("sandbox_architecture", plan);
   const waiting = agent.call("sandbox_review", { reviewId, waitSec: 60 }).catch(String);
   const kept = () =>
-    readdirSync(service.data, { recursive: true }).filter(
+    readdirSync(`${service.data}/files`, { recursive: true }).filter(
       (path) => /\.svg$/.test(`${path}`) && path.includes(designId),
     );
   expect(kept()).toHaveLength(2);
