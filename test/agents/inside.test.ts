@@ -1,7 +1,8 @@
 // What an agent may do from inside its box, and what the service takes from there.
 import { beforeAll, expect, test } from "vitest";
 import { catalog } from "../../tools/index.ts";
-import { faultsOf, press, sees, usePeople } from "../app/support.ts";
+import { faultsOf, press, usePeople } from "../app/support.ts";
+import { sees } from "../support/browser.ts";
 import { useService } from "../support/service.ts";
 import { makers } from "../teams/cases.ts";
 import { type Actor, actor, asPerson, codeOf, newMember } from "../teams/support.ts";

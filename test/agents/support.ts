@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { Client } from "../../sdk/client.ts";
 import type { ArgumentsOf } from "../../tools/index.ts";
+import { shellOf } from "../support/service.ts";
 
 type More = Partial<ArgumentsOf<"sandbox_agent">>;
 
@@ -24,11 +25,7 @@ export async function puppetBox(client: Client, start: More = {}, box: Arguments
     send: (prompt: string, more?: More) => act("send", { prompt, ...more }),
     /** Until the turn is over, or asks something. */
     run: (prompt: string) => act("send", { prompt, waitSec: 50 }),
-    async sh(cmd: string) {
-      const result = await client.call("sandbox_exec", { id, cmd });
-      if (result.exitCode !== 0) throw new Error(`${cmd} gave ${JSON.stringify(result)}`);
-      return result.stdout;
-    },
+    sh: shellOf({ client }, id),
     status: async () => (await client.call("sandbox_status", { id })).status,
   };
 }

@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { useDesktop } from "../screen/support.ts";
+import { sees } from "../support/browser.ts";
 import { connectAdapter, envFor } from "../support/mcp.ts";
 import { eventually } from "../support/service.ts";
-import { faultsOf, newAccount, press, sees, sizes, usePeople } from "./support.ts";
+import { newAccount } from "../teams/support.ts";
+import { faultsOf, press, sizes, usePeople } from "./support.ts";
 
 const service = useDesktop();
 const open = usePeople();

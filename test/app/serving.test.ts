@@ -2,9 +2,11 @@ import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
 import type { News } from "../../tools/app.ts";
+import { sees } from "../support/browser.ts";
 import { eventually, useService } from "../support/service.ts";
+import { newAccount } from "../teams/support.ts";
 import { addSleepingBoxes } from "./crowd.ts";
-import { clientOf, newAccount, sees, usePeople } from "./support.ts";
+import { clientOf, usePeople } from "./support.ts";
 
 const service = useService();
 const open = usePeople();

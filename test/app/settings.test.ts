@@ -1,8 +1,10 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { isSignedBy, receiver } from "../notifications/support.ts";
+import { sees } from "../support/browser.ts";
 import { eventually, useService } from "../support/service.ts";
-import { clientOf, faultsOf, newAccount, press, sees, sizes, usePeople } from "./support.ts";
+import { newAccount } from "../teams/support.ts";
+import { clientOf, faultsOf, press, sizes, usePeople } from "./support.ts";
 
 const service = useService();
 const open = usePeople();

@@ -3,7 +3,6 @@ import { afterAll, afterEach, beforeAll, expect } from "vitest";
 import { Client } from "../../sdk/client.ts";
 import { violationsIn } from "../support/axe.ts";
 import { type BrowserProgram, launchBrowser } from "../support/browser.ts";
-import type { TestService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
 
 export const sizes = {
@@ -34,15 +33,8 @@ export function usePeople(program?: BrowserProgram) {
   };
 }
 
-/** An account of the test's own, so that it starts empty. */
-export async function newAccount(service: TestService) {
-  const { key } = await service.client.call("account_create", { name: "Shop" });
-  return { url: service.url, key, client: clientOf({ url: service.url, key }) };
-}
-
 export const clientOf = (endpoint: Endpoint) => new Client(async () => endpoint);
 
-export const sees = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
 export const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).last().click();
 
 /** What axe finds, and whether the page is wider than its screen. */

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { faultsOf, press, sees, sizes, usePeople } from "../app/support.ts";
+import { faultsOf, press, sizes, usePeople } from "../app/support.ts";
 import { coloursIn, screenBox, useDesktop } from "../screen/support.ts";
+import { sees } from "../support/browser.ts";
 import { callerOf, connectAdapter, envFor } from "../support/mcp.ts";
 import { eventually } from "../support/service.ts";
 import { newMember } from "../teams/support.ts";

@@ -4,9 +4,10 @@ import { gzipSync } from "node:zlib";
 import type { Browser } from "playwright-core";
 import { build } from "vite";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { write } from "../files/support.ts";
 import { launchBrowser } from "../support/browser.ts";
 import { eventually, root, run, scratchDir, useService } from "../support/service.ts";
-import { newProject, read, serveLocally, shopFiles, writeFiles } from "./support.ts";
+import { newProject, read, serveLocally, shopFiles } from "./support.ts";
 
 const service = useService();
 const app = scratchDir("shop");
@@ -55,7 +56,7 @@ test("an error in a minified Vite build is found at its original file and line",
 init({ writeKey: "${project.writeKey}", endpoint: "${service.url}", release: "1.4.0" });
 // @ts-expect-error The package's types must be found, or anything would pass.
 export const wrong = () => init({ writeKey: 5 });\n`;
-  writeFiles(app, { ...files, "src/main.ts": start + files["src/main.ts"] });
+  write(app, { ...files, "src/main.ts": start + files["src/main.ts"] });
   const strict = ["--noEmit", "--strict", "--allowImportingTsExtensions", "--module", "preserve", "src/main.ts"];
   await run(join(root, "node_modules/.bin/tsc"), strict, { cwd: app });
   await build({ root: app, logLevel: "silent", build: { sourcemap: "hidden" } });

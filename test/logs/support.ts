@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Browser } from "playwright-core";
 import type { TestService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
@@ -61,13 +61,6 @@ export function total(items: Item[]): number {
 }
 `,
 });
-
-export function writeFiles(dir: string, files: Record<string, string>): void {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(dir, path)), { recursive: true });
-    writeFileSync(join(dir, path), text);
-  }
-}
 
 export const read = (...path: string[]) => readFileSync(join(...path), "utf8");
 

@@ -11,9 +11,9 @@ import { newProject, ORIGIN } from "../logs/support.ts";
 import { app, boxWith, get, open } from "../previews/support.ts";
 import { put } from "../reports/support.ts";
 import { awaitDesktop, BUILD_MS } from "../screen/support.ts";
-import { cleanEnv, cliPath, eventually, type TestService } from "../support/service.ts";
+import { cleanEnv, cliPath, eventually, shellOf, type TestService } from "../support/service.ts";
 import { actor, asPerson, codeOf, newAccount, newMember } from "../teams/support.ts";
-import { type Cluster, newCluster, shellOf, stores, through } from "./cluster.ts";
+import { type Cluster, newCluster, stores, through } from "./cluster.ts";
 
 let cluster: Cluster;
 let [a, b, c] = [] as unknown as [TestService, TestService, TestService];

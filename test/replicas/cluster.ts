@@ -57,9 +57,3 @@ export type Cluster = Awaited<ReturnType<typeof newCluster>>;
 /** The same address at another replica. */
 export const through = (replica: TestService, url: string): string =>
   Object.assign(new URL(url), { port: new URL(replica.url).port }).href;
-
-export const shellOf = (replica: TestService, id: string) => async (cmd: string) => {
-  const result = await replica.client.call("sandbox_exec", { id, cmd });
-  if (result.exitCode !== 0) throw new Error(`${cmd} gave ${JSON.stringify(result)}`);
-  return result.stdout;
-};

@@ -4,8 +4,8 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { puppetBox } from "../agents/support.ts";
 import { app, boxWith, get, open } from "../previews/support.ts";
 import { processesOfBox } from "../support/processes.ts";
-import { eventually, type TestService } from "../support/service.ts";
-import { type Cluster, newCluster, shellOf, stores, through } from "./cluster.ts";
+import { eventually, shellOf, type TestService } from "../support/service.ts";
+import { type Cluster, newCluster, stores, through } from "./cluster.ts";
 
 let cluster: Cluster;
 let survivor: TestService;

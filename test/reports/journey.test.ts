@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { uploadModules, VITE } from "../previews/support.ts";
-import { launchBrowser } from "../support/browser.ts";
+import { launchBrowser, press } from "../support/browser.ts";
 import { connectHttp } from "../support/mcp.ts";
 import { needNpmPackages } from "../support/programs.ts";
 import { eventually, run, useService } from "../support/service.ts";
@@ -18,7 +18,6 @@ import {
   markWith,
   panelOf,
   png,
-  press,
   sizes,
   withPictures,
 } from "./support.ts";

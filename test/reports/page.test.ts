@@ -1,7 +1,7 @@
 import type { Browser } from "playwright-core";
 import sharp from "sharp";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { launchBrowser } from "../support/browser.ts";
+import { launchBrowser, press } from "../support/browser.ts";
 import { connectHttp } from "../support/mcp.ts";
 import { eventually, useService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
@@ -15,7 +15,6 @@ import {
   markWith,
   panelOf,
   plainBox,
-  press,
   sizes,
 } from "./support.ts";
 

@@ -1,9 +1,9 @@
-import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkedFile } from "../../server/reviews/report/file-types.ts";
 import { tieToMarks } from "../../server/reviews/report/wording.ts";
+import { inChunks } from "../support/chunks.ts";
 
 const options = { seed: 6, numRuns: 200 };
 
@@ -15,10 +15,7 @@ test("a file's type is judged alike however it is cut into chunks, and its bytes
     fc.integer({ min: 1, max: 9 }),
     async (head, rest, size) => {
       const bytes = Buffer.concat([Buffer.from(head), rest]);
-      const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
-        bytes.subarray(at * size, (at + 1) * size),
-      );
-      const reading = buffer(checkedFile("video/mp4", Readable.from(chunks)).content);
+      const reading = buffer(checkedFile("video/mp4", inChunks(bytes, size)).content);
       if (bytes.toString("latin1", 4, 8) === "ftyp") expect(await reading).toEqual(bytes);
       else await expect(reading).rejects.toThrow("is not the video/mp4");
     },

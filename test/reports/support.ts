@@ -7,6 +7,7 @@ import type { Picture } from "../../tools/define.ts";
 import type { ArgumentsOf, OutputOf } from "../../tools/index.ts";
 import type { ReportContents, Submission } from "../../tools/reports.ts";
 import { violationsIn } from "../support/axe.ts";
+import { press } from "../support/browser.ts";
 import type { connectHttp } from "../support/mcp.ts";
 import { eventually, type TestService } from "../support/service.ts";
 
@@ -45,8 +46,6 @@ export async function panelOf(page: Page): Promise<Frame> {
   await frame.getByRole("heading", { level: 1 }).waitFor();
   return frame;
 }
-
-export const press = (place: Frame | Page, name: string) => place.getByRole("button", { name, exact: true }).click();
 
 export async function boxOf(locator: Locator) {
   const box = await locator.boundingBox();

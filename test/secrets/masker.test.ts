@@ -1,22 +1,15 @@
 import { execFileSync } from "node:child_process";
-import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isBoundTo } from "../../server/secrets/binding.ts";
 import { Masker } from "../../server/secrets/masker.ts";
 import { spellingsOf } from "../../server/secrets/spellings.ts";
+import { inChunks } from "../support/chunks.ts";
 
 const options = { seed: 11, numRuns: 400 };
 const maskerOf = (...values: string[]) => new Masker(values.map((value) => ({ value, label: "*" })));
 const word = (minLength: number) => fc.string({ unit: fc.constantFrom("a", "b", "é", "\n"), minLength, maxLength: 7 });
-
-function inChunks(whole: string, size: number): Readable {
-  const bytes = Buffer.from(whole);
-  return Readable.from(
-    Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) => bytes.subarray(at * size, (at + 1) * size)),
-  );
-}
 
 test("wherever chunks end, a stream gives what the whole text gives, and no value is left", async () => {
   const values = fc.array(word(4), { minLength: 1, maxLength: 3 });

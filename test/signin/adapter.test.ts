@@ -2,11 +2,12 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync 
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { advance } from "../../sdk/oauth.ts";
+import { sees } from "../support/browser.ts";
 import { connectAdapter, envFor } from "../support/mcp.ts";
 import { eventually, scratchDir, takeDown, useService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
 import { allowLink } from "./oauth-client.ts";
-import { ageRecords, byName, sees, useBrowser, whoamiIn } from "./support.ts";
+import { ageRecords, byName, useBrowser, whoamiIn } from "./support.ts";
 
 const service = useService(["--pool", "0"]);
 const browser = useBrowser();

@@ -3,10 +3,11 @@ import * as v2 from "@modelcontextprotocol/client";
 import { Client as V1Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as V1Transport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { expect, test } from "vitest";
+import { press, sees } from "../support/browser.ts";
 import { callerOf } from "../support/mcp.ts";
 import { useService } from "../support/service.ts";
 import { answer } from "./oauth-client.ts";
-import { PASSWORD, press, sees, serveForTest, signInWith, useBrowser } from "./support.ts";
+import { PASSWORD, serveForTest, signInWith, useBrowser } from "./support.ts";
 
 const service = useService(["--pool", "0"]);
 const browser = useBrowser();

@@ -4,9 +4,10 @@ import type { AddressInfo } from "node:net";
 import Provider from "oidc-provider";
 import type { Page } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { press, sees } from "../support/browser.ts";
 import { TestService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
-import { press, sees, useBrowser, whoamiIn } from "./support.ts";
+import { useBrowser, whoamiIn } from "./support.ts";
 
 const browser = useBrowser();
 const company = createServer();

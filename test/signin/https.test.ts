@@ -5,12 +5,13 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { sees } from "../support/browser.ts";
 import { connectAdapter } from "../support/mcp.ts";
 import { needProgram } from "../support/programs.ts";
 import { cleanEnv, cliPath, run, scratchDir, TestService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
 import { allowLink, answer, CALLBACK, OAuthClient } from "./oauth-client.ts";
-import { proxyTo, sees, useBrowser } from "./support.ts";
+import { proxyTo, useBrowser } from "./support.ts";
 
 const browser = useBrowser();
 const dir = scratchDir("tls");

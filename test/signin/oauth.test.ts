@@ -3,12 +3,13 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { Client } from "../../sdk/client.ts";
+import { sees } from "../support/browser.ts";
 import { connectHttp } from "../support/mcp.ts";
 import { eventually, useService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
 import { newMember } from "../teams/support.ts";
 import { answer, CALLBACK, OAuthClient } from "./oauth-client.ts";
-import { ageRecords, byName, sees, serveForTest, useBrowser } from "./support.ts";
+import { ageRecords, byName, serveForTest, useBrowser } from "./support.ts";
 
 const service = useService(["--pool", "0"]);
 const browser = useBrowser();

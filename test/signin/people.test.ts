@@ -1,18 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { Client } from "../../sdk/client.ts";
+import { press, sees } from "../support/browser.ts";
 import { cleanEnv, cliPath, run, useService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
-import {
-  ageRecords,
-  byName,
-  PASSWORD,
-  press,
-  sees,
-  serveForTest,
-  signInWith,
-  useBrowser,
-  whoamiIn,
-} from "./support.ts";
+import { ageRecords, byName, PASSWORD, serveForTest, signInWith, useBrowser, whoamiIn } from "./support.ts";
 
 const service = useService(["--pool", "0"]);
 const browser = useBrowser();

@@ -1,11 +1,10 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, request } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
-import Sqlite from "libsql";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, beforeEach, onTestFinished } from "vitest";
-import { launchBrowser } from "../support/browser.ts";
+import { inDatabase } from "../operating/support.ts";
+import { launchBrowser, press } from "../support/browser.ts";
 
 export const PASSWORD = "correct horse battery";
 
@@ -43,15 +42,10 @@ export const proxyTo =
   };
 
 /** Stands in for the passing of hours and days. */
-export function ageRecords({ data }: { data: string }, update: string): void {
-  const database = new Sqlite(join(data, "service.db"));
-  database.exec(`pragma busy_timeout = 5000; ${update}`);
-  database.close();
-}
+export const ageRecords = ({ data }: { data: string }, update: string) =>
+  inDatabase(data, (db) => void db.exec(update));
 
 export const byName = (url: string) => url.replace("127.0.0.1", "localhost");
-export const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
-export const sees = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
 
 export async function signInWith(page: Page, email: string, password: string): Promise<void> {
   await page.getByLabel("Email").fill(email);

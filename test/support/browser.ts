@@ -1,4 +1,4 @@
-import type { Browser } from "playwright-core";
+import type { Browser, Frame, Page } from "playwright-core";
 import { needProgram } from "./programs.ts";
 
 /** The shell costs half as much to run, and shows no notifications. */
@@ -14,3 +14,6 @@ export async function launchBrowser(
   const offline = "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.*";
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", offline, ...args] });
 }
+
+export const press = (place: Frame | Page, name: string) => place.getByRole("button", { name, exact: true }).click();
+export const sees = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();

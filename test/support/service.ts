@@ -44,6 +44,17 @@ export async function takeDown(data: string): Promise<void> {
   );
 }
 
+/** Gives the output of a command that must succeed. */
+export const shellOf =
+  ({ client }: { client: Client }, id: string) =>
+  async (cmd: string) => {
+    let result = await client.call("sandbox_exec", { id, cmd });
+    // On a loaded machine it may outlast one call.
+    while (result.stillRunning) result = await client.call("sandbox_exec", { id, cmd, execId: result.execId });
+    if (result.exitCode !== 0) throw new Error(`${cmd} gave ${JSON.stringify(result)}`);
+    return result.stdout;
+  };
+
 /** A real service in a process and a data folder of its own. */
 export class TestService {
   readonly data = scratchDir("data");
@@ -101,15 +112,7 @@ export class TestService {
     const { id } = await this.client.call("sandbox_start", args);
     const exec = (cmd: string, more: Partial<ArgumentsOf<"sandbox_exec">> = {}) =>
       this.client.call("sandbox_exec", { id, cmd, ...more });
-    /** The output of a command that must succeed. */
-    const sh = async (cmd: string) => {
-      let result = await exec(cmd);
-      // On a loaded machine it may outlast one call.
-      while (result.stillRunning) result = await exec(cmd, { execId: result.execId });
-      if (result.exitCode !== 0) throw new Error(`${cmd} gave ${JSON.stringify(result)}`);
-      return result.stdout;
-    };
-    return { id, exec, sh };
+    return { id, exec, sh: shellOf(this, id) };
   }
 
   close = () => takeDown(this.data);

@@ -1,21 +1,15 @@
-import { join } from "node:path";
-import Sqlite from "libsql";
 import { expect, test } from "vitest";
+import { inDatabase } from "../operating/support.ts";
 import { connectHttp } from "../support/mcp.ts";
 import { eventually, useService } from "../support/service.ts";
 import { codeOf, newAccount, newKey, newMember } from "./support.ts";
 
 const service = useService(["--pool", "0"]);
 
-function sql(statement: string, ...values: unknown[]): unknown[] {
-  const db = new Sqlite(join(service.data, "service.db"));
-  try {
-    db.exec("pragma busy_timeout = 30000");
-    return db.prepare(`${statement}${/^select/.test(statement) ? "" : " returning *"}`).all(values);
-  } finally {
-    db.close();
-  }
-}
+const sql = (statement: string, ...values: unknown[]): unknown[] =>
+  inDatabase(service.data, (db) =>
+    db.prepare(`${statement}${/^select/.test(statement) ? "" : " returning *"}`).all(values),
+  );
 
 async function accountWithEntries(count: number) {
   const owner = await newAccount(service);

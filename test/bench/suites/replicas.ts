@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { newCluster, shellOf } from "../../replicas/cluster.ts";
+import { newCluster } from "../../replicas/cluster.ts";
 import { startPostgres, startS3 } from "../../replicas/stores.ts";
 import type { TestService } from "../../support/service.ts";
+import { shellOf } from "../../support/service.ts";
 import { median, race, type Suite, timed } from "../harness.ts";
 
 const CALLERS = 32;
