@@ -19,8 +19,8 @@ const many = <T>(length: number, make: (index: number) => T) => Array.from({ len
 
 export const SCALES = [1, 10];
 
-/** It needs an image in the registry, which the `toolchains` suite has. */
-export const NOT_CALLED: ToolName[] = ["sandbox_publish_version"];
+/** One needs an image in the registry, and the other a person who signs in. */
+export const NOT_CALLED: ToolName[] = ["sandbox_publish_version", "parallelsandbox_connect"];
 
 async function setUp(service: TestService, browser: Browser, local: string) {
   const [{ id, sh }, site, puppet] = [
@@ -48,8 +48,11 @@ export async function toolCases(service: TestService, browser: Browser, local: s
   let serial = 0;
 
   async function answered(scale: number) {
-    const { shareUrl = "" } = await client.call("sandbox_review", { id: site, what: "Right?", waitSec: 0 });
-    return (await put(shareUrl, { text: lines(scale * 5) })).id;
+    const { shareUrl = "", reviewId } = await client.call("sandbox_review", { id: site, what: "Right?", waitSec: 0 });
+    const { id: reportId, error } = await put(shareUrl, { text: lines(scale * 5) });
+    if (error) throw new Error(error);
+    await client.call("sandbox_review", { reviewId });
+    return reportId;
   }
 
   const sized: Record<string, Case> = {
