@@ -48,6 +48,7 @@ await Promise.all([
   // CommonJS spares every box the start of Node's ES module loader.
   program("boxd", { external: /\.node$/ }, { format: "cjs", entryFileNames: "main.cjs", chunkFileNames: "[name].cjs" }),
   program("boxd", { input: "boxd/builds/thread.ts" }, { format: "cjs", entryFileNames: "build-thread.cjs" }),
+  program("boxd", { input: "boxd/files/writer-thread.ts" }, { format: "cjs", entryFileNames: "writer-thread.cjs" }),
   program("boxd", { input: "boxd/builds/copy.ts" }, { format: "cjs", entryFileNames: "build-copy.cjs" }),
   program(
     "boxd",

@@ -1,6 +1,5 @@
 // One request or one WebSocket, whose failures are `SandboxError`s.
 import http, { type IncomingMessage } from "node:http";
-import type { Socket, TcpNetConnectOpts } from "node:net";
 import { pipeline, type Readable } from "node:stream";
 import type { WebSocket } from "ws";
 import { isErrorCode, SandboxError } from "../tools/errors.ts";
@@ -14,8 +13,6 @@ export interface RequestOptions {
   signal?: AbortSignal;
   /** Whether it is harmless to send it again when the connection is lost midway. */
   repeatable?: boolean;
-  /** Makes a connection of the request's own. Over TLS it is not used. */
-  connect?: (to: TcpNetConnectOpts) => Socket;
 }
 
 export function boxRoute(boxId: string, route: string, query: Record<string, string | undefined>): string {
@@ -49,13 +46,10 @@ function networkFailure(url: string, { code = "", message }: NodeJS.ErrnoExcepti
 }
 
 export async function send(url: string, method: string, path: string, options: RequestOptions) {
-  const { body, headers, signal, connect } = options;
-  const isSecure = url.startsWith("https:");
-  const { request } = isSecure ? await import("node:https") : http;
-  const own = connect &&
-    !isSecure && { defaultPort: 80, createConnection: (to: object) => connect(to as TcpNetConnectOpts) };
+  const { body, headers, signal } = options;
+  const { request } = url.startsWith("https:") ? await import("node:https") : http;
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    const outgoing = request(url + path, { method, headers, signal, ...own }, resolve);
+    const outgoing = request(url + path, { method, headers, signal }, resolve);
     outgoing.on("error", (error) => reject(signal?.aborted ? error : networkFailure(url, error)));
     // A body that fails is the caller's own error, and is reported ahead of the reset that it causes.
     if (typeof body === "function") pipeline(body().once("error", reject), outgoing, () => {});
