@@ -43,18 +43,18 @@ finish() { rm -f "$new/found" "$new/old" "$new/now" "$new/coming" "$new/going"; 
 // entries copied side by side. Then `apply` gives those folders their attributes, and joins files with several names.
 const copy = `
 count() { grep -zc '' "$1" || :; }
+largest() { (cd "$own"; du -0l --inodes .) | sort -zrn | head -zn 64 | cut -zf2- | sort -z >"$new/old"; }
 copy() {
   grep -zv -E '^(1 |[0-9]+ [0-9]+ d )' "$new/found" | cut -zd' ' -f3- >"$new/coming"
   files=$(count "$new/list")
   if [ "$files" -lt ${MANY_FILES} ] || [ "$(count "$new/coming")" -gt $((files / 10)) ]; then
     cp -a --reflink=auto "$own" "$new/tree"; return
   fi
-  mkdir "$new/tree"; : >"$new/going"
-  (cd "$own"; du -0l --inodes -t $((files / 32)) .) | cut -zf2- | sort -z >"$new/old"
+  grep -qzxF . "$new/old"; mkdir "$new/tree"; : >"$new/going"
   (cd "$new/tree"; xargs -0 mkdir -p) <"$new/old"
   (cd "$own"; xargs -0 sh -c 'find "$@" -mindepth 1 -maxdepth 1 -print0' sh) <"$new/old" >"$new/now"
   sort -z "$new/now" | comm -z23 - "$new/old" | shuf -zo "$new/now"
-  share=$(($(count "$new/now") / 16 + 1))
+  share=$(($(count "$new/now") / 48 + 1))
   (cd "$own"; xargs -0r -P ${Math.min(8, availableParallelism())} -n $share cp -a --reflink=auto --parents -t "../$new/tree") <"$new/now"
   sed -z 's/^/d - - - /' "$new/old" >>"$new/coming"; apply "$own" "$new/tree"
 }`;
@@ -63,7 +63,8 @@ copy() {
 // A write through a shared mapping moves the change time only if its page was clean, so those files are flushed.
 export const save = `${helpers}${copy}
 own=$1 way=$2 last=$3 lower=$4 id=$5
-list "$own" "$new/list"
+if [ "$way" = copy ]; then largest & fi
+list "$own" "$new/list"; wait
 if [ -n "$last" ] && cmp -s "$last/list" "$new/list"; then rm -r "$new"; echo same; exit; fi
 bytes=$(cut -zd' ' -f2,5 "$new/found" | total 2 '$1 * 512')
 mount -n --bind ../.. ${stage}; mount -n -o remount,bind,nosymfollow ${stage}; cd "${stage}/boxes/$id"
