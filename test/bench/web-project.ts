@@ -46,6 +46,3 @@ export async function install({ agent }: Bench, id: string, isHit: boolean): Pro
   while (result.stillRunning) result = await agent.call("sandbox_build", step);
   if (!result.cached || result.reused !== isHit) throw new Error(JSON.stringify(result));
 }
-
-/** Long enough for the service to make a copy ready. */
-export const PREPARING_MS = 5000;

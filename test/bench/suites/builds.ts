@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { run } from "../../support/service.ts";
-import { median, race, type Suite, timed } from "../harness.ts";
-import { boxWithProject, INSTALL, install, PREPARING_MS, webProject } from "../web-project.ts";
+import { race, type Suite, timed } from "../harness.ts";
+import { boxWithProject, INSTALL, install, webProject } from "../web-project.ts";
 
-const IN_A_ROW = 10;
+const AT_ONCE = 20;
 
 export const suite: Suite = async (bench) => {
   const { service, report } = bench;
@@ -21,16 +20,14 @@ export const suite: Suite = async (bench) => {
     }
     return id;
   }
-  /** The service makes its next copy in nobody's time. */
-  const settle = (ms: number) => sleep(ms).then(() => run("sync", ["-f", service.data]));
 
+  let id = await newBox();
   const miss = await timed(() => install(bench, first.id, false));
+  const atOnce = await timed(() => install(bench, id, true));
   const files = Number(
     await first.sh("cd app; tar cf ../a.tar node_modules; gzip -1k ../a.tar; find node_modules -type f | wc -l"),
   );
-  await settle(PREPARING_MS);
-  const work = `cache hit for a node_modules of ${files.toLocaleString("en-US")} files, with time to prepare`;
-  let id = "";
+  const work = `cache hit for a node_modules of ${files.toLocaleString("en-US")} files`;
   const times = await race(
     3,
     {
@@ -41,7 +38,7 @@ export const suite: Suite = async (bench) => {
     },
     async (name) => {
       if (name === "ours") id = await newBox();
-      await settle(name === "npm" ? PREPARING_MS : 0);
+      await run("sync", ["-f", service.data]);
     },
   );
   const npm = { name: "npm ci, warm cache", value: times.npm };
@@ -50,13 +47,11 @@ export const suite: Suite = async (bench) => {
   report({ work, ours: times.ours, peer: { name: "tar xz", value: times.gzip }, target: 2 });
   report({ work, ours: times.ours, peer: tar, target: 2 });
   report({ work: "the miss, kept", ours: miss, peer: npm });
+  report({ work: "a hit in the instant after that, which waits for the shared copy", ours: atOnce, peer: tar });
   report({ work: "a hit again in the same box", ours: await timed(() => install(bench, id, true)), peer: tar });
 
-  const ids: string[] = [];
-  while (ids.length < IN_A_ROW) ids.push(await newBox());
-  await settle(0);
-  const row: number[] = [];
-  for (const id of ids) row.push(await timed(() => install(bench, id, true)));
-  report({ work: "the first of ten hits in a burst", ours: row[0] ?? Number.NaN, peer: tar, target: 2 });
-  report({ work: "the median of the ten, most with no copy ready", ours: median(row), peer: tar, target: 2 });
+  const ids = await Promise.all(Array.from({ length: AT_ONCE }, newBox));
+  const all = await timed(() => Promise.all(ids.map((id) => install(bench, id, true))));
+  const tars = await timed(() => Promise.all(ids.map((id) => first.sh(`tar xf a.tar --one-top-level=${id}`))));
+  report({ work: `${AT_ONCE} hits at once`, ours: all, peer: { ...tar, value: tars }, target: 2 });
 };

@@ -1,93 +1,135 @@
-import { spawn } from "node:child_process";
-import { on } from "node:events";
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { COMMIT_ALL, sh, write } from "../../files/support.ts";
-import { get } from "../../previews/support.ts";
-import { startDocker } from "../../support/docker.ts";
+import { type Browser, chromium, type Page } from "playwright-core";
+import { COMMIT_ALL, sh } from "../../files/support.ts";
+import { startDocker, type TestDocker } from "../../support/docker.ts";
 import { needProgram } from "../../support/programs.ts";
 import { run, scratchDir } from "../../support/service.ts";
-import { median, race, type Suite, timed } from "../harness.ts";
-import { boxWithProject, INSTALL, install, PREPARING_MS, webProject } from "../web-project.ts";
+import { signedInPage } from "../../support/signin.ts";
+import { dockerApp } from "../docker-app.ts";
+import { type Bench, median, race, type Suite, timed } from "../harness.ts";
+import { APPS, fetchApp, type RealApp } from "../real-apps.ts";
+import { boxWithProject, install } from "../web-project.ts";
 
-const VITE = "node_modules/.bin/vite";
 const PORT = 5173;
-const FILES = {
-  ".gitignore": "node_modules\n",
-  ".dockerignore": ".git\n",
-  "index.html": '<!doctype html><title>App</title><script type="module" src="/src/index.ts"></script>',
-  Dockerfile: `FROM node\nWORKDIR /app\nCOPY package*.json ./\nRUN ${INSTALL}\nCOPY . .\n`,
-};
+const VITE = `BROWSER=none exec node_modules/.bin/vite --host --port ${PORT}`;
+const WEB = { name: "web", port: PORT, web: true, cwd: "app", cmd: VITE };
+const NO_IPV6 = "cd /proc/sys/net/ipv6/conf/default || exit 0; echo 1 >disable_ipv6";
+/** For the pool to refill, and for what the last run left to be cleared away. */
+const SETTLING_MS = 300;
 
-/** This machine's Node and npm, with npm's downloads, in an image named `node`. */
-const NODE_IMAGE = `mkdir -p "$1/root/bin" "$1/root/root" "$1/root/tmp" "$1/root/usr/bin"; cd "$1"
-  cp -L --parents $(ldd "$3" "$2"/node_modules/@rolldown/*-gnu/*.node | grep -oP '\\s\\K/\\S+' | sort -u) root; cp "$3" root/bin/node
-  cp -r "$(dirname "$(readlink -f "$(command -v npm)")")/.." root/npm; ln -s /npm/bin/npm-cli.js root/bin/npm
-  ln -s /bin/busybox root/usr/bin/env; cp -r "$2/npm-cache" root/root/.npm
-  printf 'FROM tiny\\nENV HOME=/root npm_config_registry=%s\\nCOPY root /\\n' "$(npm config get registry)" > Dockerfile
-  docker build -q -t node .; rm -r "$1"`;
+interface Stage {
+  scratch: string;
+  engine: TestDocker;
+  /** One beside the service, and one beside Docker's published ports. */
+  browsers: Record<"ours" | "docker", Browser>;
+}
 
-export const suite: Suite = async (bench) => {
+async function browserBeside(pid: number | undefined, scratch: string): Promise<Browser> {
+  const [executablePath, program] = [join(scratch, `browser-${pid}`), await needProgram("chromium-headless-shell")];
+  writeFileSync(executablePath, `#!/bin/sh\nexec nsenter --net=/proc/${pid}/ns/net ${program} "$@"`, { mode: 0o755 });
+  const offline = "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.*";
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--no-proxy-server", offline] });
+}
+
+async function measure(bench: Bench, { scratch, engine, browsers }: Stage, app: RealApp): Promise<void> {
   const { service, agent, report } = bench;
-  const [scratch, project, curl] = [scratchDir("second"), await webProject(), await needProgram("curl")];
-  const { docker, env, pid, close } = await startDocker();
-  try {
-    // The sources are those of RxJS.
-    const localPath = write(join(scratch, "app"), FILES);
-    sh(
-      localPath,
-      `cp ${project}/package*.json .; cp -r ${project}/node_modules/rxjs/src .; rm src/*.json; ${COMMIT_ALL}`,
-    );
-    await run("sh", ["-ec", NODE_IMAGE, "sh", join(scratch, "node"), project, process.execPath], { env });
-    const build = () => docker("build", "-q", "--network", "none", localPath);
-    const first = await boxWithProject(bench, project);
-    await agent.call("sandbox_sync", { id: first.id, localPath, dest: "app" });
-    await Promise.all([build(), install(bench, first.id, false)]);
+  const [fetched, localPath] = [await fetchApp(app), join(scratch, app.name)];
+  cpSync(join(fetched, "repo"), localPath, { recursive: true });
+  const peer = dockerApp(engine, localPath, fetched);
+  const files = Number(sh(localPath, `echo node_modules >.gitignore; ${COMMIT_ALL}; git ls-files | wc -l`));
 
-    let [id, edit] = ["", ""];
-    const launches: number[] = [];
-    const check = (module: string) => {
-      if (!module.includes(edit)) throw new Error(`The edit is not served: ${module.slice(0, 300)}`);
-    };
-    async function ours() {
+  let [id, edits] = ["", 0];
+  let page: Page;
+  const launches = { ours: [] as number[], docker: [] as number[] };
+  const sync = () => agent.call("sandbox_sync", { id, localPath, dest: "app" });
+  const wire = async () => (await agent.call("sandbox_wire", { id, ...WEB })).services[0]?.url;
+
+  async function beforeEach(name: string): Promise<void> {
+    await page?.context().close();
+    await (id ? agent.call("sandbox_stop", { id, purge: true }) : peer.remove());
+    id = "";
+    appendFileSync(join(localPath, app.module), `\nwindow.edits = ${++edits};\n`);
+    page = await (name.startsWith("docker") ? browsers.docker.newPage() : signedInPage(browsers.ours, service));
+    await sleep(SETTLING_MS).then(() => run("sync", ["-f", scratch]));
+  }
+  async function open(origin = ""): Promise<void> {
+    await page.goto(origin + app.page, { waitUntil: "commit" });
+    await page.waitForFunction(`window.edits === ${edits} && document.querySelector("${app.selector}")`);
+  }
+  async function inDocker(flags: string[]): Promise<void> {
+    launches.docker.push(await timed(() => peer.launch(PORT, VITE, flags)));
+    await peer.untilLogged("ready in");
+    await open(`http://127.0.0.1:${PORT}`);
+  }
+  const dockerWarm = () => inDocker(peer.volumeAt("node_modules/.vite"));
+
+  // The first box, and the first container.
+  const first = await boxWithProject(bench, fetched);
+  id = first.id;
+  await Promise.all([peer.prepare(), sync().then(() => install(bench, id, false))]);
+  id = "";
+  await beforeEach("ours");
+  id = first.id;
+  await sync().then(wire).then(open);
+  const { snapshotId: from } = await agent.call("sandbox_snapshot", { id });
+  await beforeEach("docker").then(dockerWarm);
+
+  const contenders = {
+    async fresh() {
       const launch = await timed(async () => {
         ({ id } = await agent.call("sandbox_start", {}));
-        await agent.call("sandbox_sync", { id, localPath, dest: "app" });
+        await sync();
         await install(bench, id, true);
       });
-      launches.push(launch);
-      const web = { name: "web", port: PORT, web: true, cwd: "app", cmd: VITE };
-      const { services } = await agent.call("sandbox_wire", { id, ...web });
-      const headers = { "x-psbx-key": service.key };
-      check((await get(new URL("/src/index.ts", services[0]?.url).href, { headers })).body);
-    }
-    async function inDocker() {
-      const args = ["run", "--name", "web", "--network", "host", await build(), VITE, "--host", "127.0.0.1"];
-      const { stdout } = spawn("docker", args, { env, stdio: ["ignore", "pipe", "inherit"] });
-      for await (const [text] of on(stdout, "data", { close: ["end"] })) if (String(text).includes("ready in")) break;
-      const url = `http://127.0.0.1:${PORT}/src/index.ts`;
-      check((await run("nsenter", [`--net=/proc/${pid()}/ns/net`, curl, "-sS", "--noproxy", "*", url])).stdout);
-    }
-    const times = await race(5, { ours, docker: inDocker }, async (name, round) => {
-      if (name === "docker") await agent.call("sandbox_stop", { id });
-      else if (round) await docker("rm", "-f", "web");
-      edit = `edit${round}${name}`;
-      appendFileSync(join(localPath, "src/index.ts"), `export const ${edit} = 1;\n`);
-      if (name === "docker" || !round) await sleep(PREPARING_MS);
-      await run("sync", ["-f", scratch]);
-    });
-    await docker("rm", "-f", "web");
-    const peer = { name: "docker build with its layers cached, run", value: times.docker };
-    report({
-      work: "a second box of an edited repo, from start to Vite's first module",
-      ours: times.ours,
-      peer,
-      target: 3,
-    });
-    report({ work: "of that, up to Vite's launch", ours: median(launches) });
+      launches.ours.push(launch);
+      await open(await wire());
+    },
+    docker: () => inDocker([]),
+    async fork() {
+      const box = await agent.call("sandbox_start", { from });
+      id = box.id;
+      await sync();
+      await open(box.webUrl);
+    },
+    dockerWarm,
+  };
+  const times = await race(2, contenders, beforeEach);
+  await peer.remove();
+  await engine.docker("volume", "prune", "-f");
+
+  const [repo, name] = [`${app.name}, ${files.toLocaleString("en-US")} files`, "docker build from cached layers, run"];
+  report({
+    work: `a second box of ${repo}, from start to its page at work with an edit`,
+    ours: times.fresh,
+    peer: { name, value: times.docker },
+    target: 3,
+  });
+  report({
+    work: "the same from a snapshot of the first box",
+    ours: times.fork,
+    peer: { name: `${name} with Vite's cache in a volume`, value: times.dockerWarm },
+    target: 3,
+  });
+  report({
+    work: "of the first, the part before Vite starts",
+    ours: median(launches.ours),
+    peer: { name, value: median(launches.docker) },
+  });
+}
+
+export const suite: Suite = async (bench) => {
+  const [scratch, engine] = [scratchDir("second"), await startDocker()];
+  const [ours, docker] = await Promise.all([browserBeside(process.pid, scratch), browserBeside(engine.pid(), scratch)]);
+  try {
+    // Chromium drops its requests when an interface beside it gains an address, as a container's would with IPv6.
+    await run("nsenter", [`--net=/proc/${engine.pid()}/ns/net`, "sh", "-c", NO_IPV6]);
+    await engine.docker("network", "create", "web");
+    for (const app of APPS) await measure(bench, { scratch, engine, browsers: { ours, docker } }, app);
   } finally {
-    await close();
+    await Promise.all([ours.close(), docker.close()]);
+    await engine.close();
     rmSync(scratch, { recursive: true, force: true });
   }
 };
