@@ -60,7 +60,7 @@ export function createReading({ rows, projects, boxes, topics, resolveStacks }: 
 
   async function errorsOf(accountId: string, { limit, ...input }: InputOf<"logs_errors">) {
     const found = await rows.errors(await scopeOf(input, accountId), limit + 1);
-    return paged(found, limit, ({ count, firstAt }) => ({ count: Number(count), firstAt: iso(firstAt) }));
+    return paged(found, limit, ({ count, firstAt }) => ({ count: Number(count), firstAt: iso(Number(firstAt)) }));
   }
 
   const handlers: Handlers<"logs_search" | "logs_errors" | "logs_tail"> = {

@@ -35,7 +35,7 @@ export function createRows({ reader, ...database }: RowDatabase) {
 
   /** The latest row of each kind of error. */
   async function errors({ before = NEVER, ...scope }: Scope, limit: number) {
-    const kinds = rows()
+    const kinds = await rows()
       .select(({ fn }) => [
         fn.max("id").as("latest"),
         fn.min<number>("at").as("firstAt"),
@@ -47,9 +47,16 @@ export function createRows({ reader, ...database }: RowDatabase) {
       .groupBy("fingerprint")
       .having(({ fn }) => fn.max("id"), "<", before)
       .orderBy("latest", "desc")
-      .limit(limit);
-    const joined = reader.selectFrom(kinds.as("kinds")).innerJoin("logRows", "id", "latest");
-    return joined.selectAll().where("accountId", "=", scope.accountId).orderBy("id", "desc").execute();
+      .limit(limit)
+      .execute();
+    if (!kinds.length) return [];
+    // Not a join: SQLite would count the kinds again for each row of the account.
+    const byLatest = new Map(kinds.map((kind) => [kind.latest, kind]));
+    const latest = rows()
+      .selectAll()
+      .where("accountId", "=", scope.accountId)
+      .where("id", "in", [...byLatest.keys()]);
+    return (await latest.orderBy("id", "desc").execute()).map((row) => ({ ...row, ...byLatest.get(row.id) }));
   }
 
   const after = (scope: Scope, id: number, limit: number) =>

@@ -109,3 +109,11 @@ test("rows that were acknowledged outlive a killed service", async () => {
   await service.start();
   expect(await search({ project, query: "crash" })).toEqual(["before the crash"]);
 });
+
+test("errors are counted once, however many rows there are", async () => {
+  const { id: project, log } = await newProject(service);
+  const batch = Array.from({ length: 500 }, (_, row) => ({ level: "error", msg: row % 2 ? "Odd" : "Even" }));
+  for (let sent = 0; sent < 40; sent++) await log(...batch);
+  const { rows } = await service.client.call("logs_errors", { project });
+  expect(rows.map(({ msg, count }) => `${msg} ${count}`)).toEqual(["Odd 10000", "Even 10000"]);
+});
