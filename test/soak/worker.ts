@@ -11,7 +11,7 @@ type Kind = keyof typeof weights;
 
 /** More in a row than a full disk explains. */
 const MAX_FAILED_BOOTS = 15;
-const LIST = "touch runs; { cat runs; find . -type f ! -name listing -exec sha1sum {} +; } > listing";
+const LIST = "touch runs && { cat runs && find . -type f ! -name listing -exec sha1sum {} +; } > listing";
 
 export class Worker {
   readonly agent: Agent;
