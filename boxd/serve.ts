@@ -79,7 +79,7 @@ async function answer(handlers: Handlers, stream: ServerHttp2Stream, headers: In
   }
   const json = encodeJson(reply);
   if (useTunnel && stream.closed) return useTunnel(stream);
-  stream.respond({ ":status": status, ...json.headers });
+  stream.respond({ ":status": status, ...json.headers }, { sendDate: false });
   if (useTunnel) {
     stream.off("close", onClose).write(json.bytes);
     return useTunnel(stream);
