@@ -26,7 +26,7 @@ function readDefaults(path: string): Record<string, unknown> {
     if (statSync(path).size > MAX_BYTES) throw new Error("It is larger than 1 MiB.");
     const { $schema, ...defaults } = parseArguments(
       projectFileSchema(),
-      JSON.parse(new TextDecoder().decode(readFileSync(path))),
+      JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path))),
     );
     return defaults;
   } catch (error) {
