@@ -60,5 +60,5 @@ test("boxes together stay within the limits of a slice or container, however far
       writeFileSync(join(top, dir, name), `${value}\n`);
   }
   const home = { version: 2 as const, dirs: { "": join(top, "slice/unit") }, path: "/slice/unit" };
-  expect(sharedLimits(home)).toEqual({ memoryBytes: 768 * 2 ** 20, tasks: 300 });
+  expect(sharedLimits(home)).toMatchObject({ memoryBytes: 768 * 2 ** 20, tasks: 300 });
 });

@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { addressFileOf, readAddress } from "../../sdk/local-home.ts";
 import { createLocalDriver } from "../../server/drivers/local/index.ts";
 import { parseStat } from "../../server/drivers/local/processes.ts";
+import { portableNode } from "../../server/image/host-node.ts";
 import { seenFromBox } from "../../server/image/host-settings.ts";
 import { claimDataFolder } from "../../server/platform/data-folder.ts";
 import { root, scratchDir } from "../support/service.ts";
@@ -51,6 +52,14 @@ for n in ${calls}: c.CDLL(None, use_errno=True).syscall(n, 0, 0, 0, 0, 0); print
     expect(await sh(id, `python3 -c '${program}'`)).toBe("ENOSYS\nENOSYS\nENOSYS");
     const keys = execFileSync("nsenter", ["--user", `--target=${processesOf(id)[0]}`, "cat", "/proc/keys"]);
     expect(String(keys)).not.toContain(id);
+  });
+
+  test("the bytecode that the host saved fits a box on the same Node, and so spares it the compiling", async () => {
+    const isRejected = `const { Script } = vm;
+      vm.Script = function (...args) { console.log(new Script(...args).cachedDataRejected); process.exit() };
+      require("/.sbx/boxd/load.cjs")`;
+    const rejected = await sh(await start(), `node -e '${isRejected}'`);
+    expect(rejected).toMatch((await portableNode()) ? "false" : /true|false/);
   });
 
   test("stop leaves no process or cgroup, and purge with close no file", async () => {

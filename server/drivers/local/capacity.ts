@@ -44,19 +44,14 @@ export function requireLocalDisk(dir: string): void {
   );
 }
 
-/** Node's own figure is of the service's cgroup alone: version 2 has that apart from the boxes, and below any limit. */
-const memoryTotal = (home?: Cgroup) =>
-  Math.min(totalmem(), home ? ceilingOf(home, "memory") : process.constrainedMemory() || Number.POSITIVE_INFINITY);
-
-/** What all boxes of a data folder may take together. systemd gives a user, or a unit, only a part of the tasks. */
-export function sharedLimits(home: Cgroup) {
+/** What all boxes of a data folder may take together. systemd gives a user, or a unit, only a part of the machine. */
+export function sharedLimits(home?: Cgroup) {
   const kernelLimits = ["pid_max", "threads-max"].map((name) => Number(readText(`/proc/sys/kernel/${name}`)));
-  const [memory, tasks] = [memoryTotal(home), Math.min(...kernelLimits, ceilingOf(home, "tasks"))];
-  return { memoryBytes: memory - reserves.memory(memory), tasks: Math.floor(tasks * 0.75) };
+  const tasks = Math.min(...kernelLimits, ...(home ? [ceilingOf(home, "tasks")] : []));
+  // Node's own figure is of the service's cgroup alone, which version 2 has below any limit.
+  const memory = Math.min(totalmem(), home ? ceilingOf(home, "memory") : process.constrainedMemory() || totalmem());
+  const reserve = reserves.memory(memory);
+  return { memoryBytes: memory - reserve, reserve, tasks: Math.floor(tasks * 0.75) };
 }
 
-export function memoryRoom(home: Cgroup | undefined, heldByBoxes: number): number {
-  const available = Number(/^MemAvailable:\s*(\d+)/m.exec(readText("/proc/meminfo"))?.[1]) * 1024;
-  const total = memoryTotal(home);
-  return Math.min(available, total - heldByBoxes) - reserves.memory(total);
-}
+export const availableMemory = () => Number(/^MemAvailable:\s*(\d+)/m.exec(readText("/proc/meminfo"))?.[1]) * 1024;

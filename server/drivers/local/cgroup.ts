@@ -48,12 +48,16 @@ function handDownControllers(group: Cgroup): void {
     write(group, "cgroup.subtree_control", `+${name}`);
 }
 
+const limitingDirs = ({ version, dirs }: Cgroup) =>
+  (version === 2 ? [""] : controllers).flatMap((name) => dirs[name] ?? []);
+
+export const isWhole = (group: Cgroup) => limitingDirs(group).every(existsSync);
+
 /** Makes the cgroup, below one that exists. The runtime adds the hierarchies in which nothing is limited. */
 export function createCgroup(group: Cgroup, limits: Pick<Limits, "memoryBytes" | "tasks"> & { cpus?: number }): void {
-  const { version, dirs } = group;
+  const { version } = group;
   if (version === 2) handDownControllers(parentOf(group));
-  for (const dir of version === 2 ? [dirs[""]] : [dirs.memory, dirs.pids, dirs.cpu])
-    if (dir) mkdirSync(dir, { recursive: true });
+  for (const dir of limitingDirs(group)) mkdirSync(dir, { recursive: true });
   const memory = Math.floor(limits.memoryBytes);
   const quota = limits.cpus && Math.max(1000, Math.round(limits.cpus * cpuPeriod));
   write(group, "pids.max", limits.tasks);

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { SandboxError } from "../../../tools/errors.ts";
 import type { Limits } from "../driver.ts";
-import { isBrimful, memoryRoom, sharedLimits } from "./capacity.ts";
-import { type Cgroup, childOf, createCgroup, memoryHeld, parentOf, removeCgroup } from "./cgroup.ts";
+import { availableMemory, isBrimful, sharedLimits } from "./capacity.ts";
+import { type Cgroup, childOf, createCgroup, isWhole, memoryHeld, parentOf, removeCgroup } from "./cgroup.ts";
 import { findCgroupHome } from "./cgroup-home.ts";
 import type { Chores } from "./chores.ts";
 import { namesIn, shortHash } from "./files.ts";
@@ -14,7 +14,9 @@ import { tearDown } from "./teardown.ts";
 /** The machines of one data folder, and the cgroup over them all. Boots and ends them. */
 export class Fleet {
   readonly #home = findCgroupHome();
+  readonly #limits = sharedLimits(this.#home);
   readonly #shared?: Cgroup;
+  #isSharedMade = false;
   /** Those of earlier services too, whose boxes this one has stopped. */
   readonly #sharedSeen = new Map<string, Cgroup>();
   readonly #stops = new Map<string, Promise<void>>();
@@ -57,8 +59,9 @@ export class Fleet {
       await this.chores.done(id);
     }
     try {
-      // Each time, since systemd or another process may clear away a cgroup that is empty.
-      if (this.#shared) createCgroup(this.#shared, sharedLimits(parentOf(this.#shared)));
+      // systemd, or another process, may clear away a cgroup that is empty.
+      if (this.#shared && !(this.#isSharedMade && isWhole(this.#shared))) createCgroup(this.#shared, this.#limits);
+      this.#isSharedMade = true;
       const cgroup = this.#shared && childOf(this.#shared, id);
       await launch(machine, parts, { limits, layer, cgroup, through: this.#home?.through });
       return true;
@@ -85,7 +88,8 @@ export class Fleet {
   }
 
   memoryRoom(): number {
-    return memoryRoom(this.#home, this.#shared ? memoryHeld(this.#shared) : 0);
+    const { memoryBytes, reserve } = this.#limits;
+    return Math.min(availableMemory() - reserve, memoryBytes - (this.#shared ? memoryHeld(this.#shared) : 0));
   }
 
   /** Clears what crashed machines left, and the shared cgroups if no machine is on. */

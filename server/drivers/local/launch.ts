@@ -1,4 +1,15 @@
-import { closeSync, existsSync, mkdirSync, openSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { redirectRules, routeCommands } from "../../../boxd/protocol/box-network.ts";
 import { SandboxError } from "../../../tools/errors.ts";
 import type { Limits } from "../driver.ts";
 import { type Cgroup, createCgroup } from "./cgroup.ts";
@@ -6,7 +17,6 @@ import { copyUnlayered } from "./copying.ts";
 import { engineFstab, handOverToEngine, hasEngine, withEngine } from "./engine.ts";
 import { readText } from "./files.ts";
 import type { Machine } from "./machine.ts";
-import { networkScript, writeNetworkFiles } from "./network.ts";
 import type { Parts } from "./parts.ts";
 import { signal } from "./processes.ts";
 import { boxIds, ownerShell, succeeds } from "./shell.ts";
@@ -25,19 +35,25 @@ interface Plan {
 // The mounts and the runtime's own state exist only in this script's namespace, so they go with the box. The script
 // itself notes the first process, because the service may be gone by then. An overlay's top folder has the owner and
 // mode of its upper one, which are set before a disk's first mount. All boxes are one user to the kernel, which
-// allows a user 200 keyrings. So a box gets none, and its filter refuses the calls that reach keys.
+// allows a user 200 keyrings. So a box gets none, and its filter refuses the calls that reach keys. The network is
+// laid while boxd starts, which takes longer.
 const script = `
 umask 022
 ${allowLongOptions}
 if [ ! -e work/work ]; then
-  if [ -e stacks ]; then install -d -o "$3" -g "$3" upper; else install -d -o "$3" -g "$3" upper files; fi
+  if [ -e stacks ]; then chown "+$3:+$3" upper; else chown "+$3:+$3" upper files; fi
   if [ -n "$4" ]; then chown --reference="$4" files; chmod --reference="$4" files; fi
 fi
 mount --no-mtab --no-canonicalize --all --fstab fstab
-"$1" --root ${stage}/state run --detach --no-new-keyring --preserve-fds 2 --pid-file pid "$2"
+GOMAXPROCS=1 GOGC=off "$1" --root ${stage}/state run --detach --no-new-keyring --preserve-fds 2 --pid-file pid "$2"
 read -r pid <pid || :
 read -r stat <"/proc/$pid/stat"
-echo "$stat" >init${networkScript}`;
+echo "$stat" >init
+nsenter --net="/proc/$pid/ns/net" ip -batch - <<END &
+${routeCommands}END
+nsenter --net="/proc/$pid/ns/net" nft -f - <<END
+${redirectRules}END
+wait $!`;
 
 function link(target: string, path: string): void {
   rmSync(path, { force: true });
@@ -62,7 +78,7 @@ export async function launch(machine: Machine, parts: Parts, plan: Plan): Promis
   if (cgroup) createCgroup(cgroup, limits);
   const seeded = Object.keys(stacksIn(machine.dir));
   for (const name of ["upper", "files", ...seeded, ...(seeded.length ? ["files-work"] : [])]) {
-    mkdirSync(machine.path(name), { recursive: true });
+    if (mkdirSync(machine.path(name), { recursive: true })) chmodSync(machine.path(name), 0o755);
   }
   parts.quotas?.enrol(machine, limits.diskBytes);
   const stacks = seeded.length ? await copyUnlayered(machine) : {};
@@ -74,7 +90,6 @@ export async function launch(machine: Machine, parts: Parts, plan: Plan): Promis
   if (engine) mkdirSync(machine.path("docker"), { recursive: true });
   writeFileSync(machine.path("config.json"), JSON.stringify(engine ? withEngine(spec, layer) : spec));
   writeFileSync(machine.path("fstab"), fstab(stacks) + (engine ? engineFstab : ""));
-  writeNetworkFiles(machine);
   const [savedWork = ""] = lowerDirs(stacks.files);
   const boot = (...listeners: number[]) => {
     const log = openSync(machine.path("log"), "a", 0o600);

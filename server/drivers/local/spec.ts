@@ -93,7 +93,7 @@ export function runtimeSpec(id: string, limits: Limits, layer: string, cgroup?: 
     root: { path: join(stage, "root") },
     process: {
       user: { uid: 0, gid: 0, umask: 0o022 },
-      args: [hasOwnNode ? "/.sbx/node/bin/node" : "/usr/bin/node", "/.sbx/boxd/main.cjs"],
+      args: [hasOwnNode ? "/.sbx/node/bin/node" : "/usr/bin/node", "--v8-pool-size=1", "/.sbx/boxd/load.cjs"],
       cwd: "/",
       env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
       capabilities: { bounding: capabilities, effective: capabilities, permitted: capabilities },
