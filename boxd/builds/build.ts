@@ -41,7 +41,7 @@ export class Build {
   ) {
     this.#outputs = new Outputs(step.out);
     this.#gate = new Gate(spec, toText(step.dir));
-    this.#last = Promise.race([turn, this.#gate.ended]);
+    this.#last = Promise.race([Promise.all([turn, this.#gate.waiting]), this.#gate.ended]);
     this.over = this.#gate.ended.then(async () => {
       const threadsEnded = Promise.all([this.#thread, ...this.#helpers].map((thread) => thread.end()));
       await this.#last;
@@ -60,26 +60,22 @@ export class Build {
     });
   }
 
-  adopt(): Promise<{ isAdopted: boolean; landing?: string }> {
+  adopt(): Promise<boolean> {
     return this.#inTurn(async () => {
       const laid = this.#outputs.laidBy(this.#identity);
       this.outcome.reused = !!laid && (await this.#thread.ask("isUntouched", this.#outputs.paths, laid));
-      if (!this.outcome.reused) return { isAdopted: false, landing: this.#outputs.newLanding() };
-      this.#exitCode = 0;
-      return { isAdopted: true };
+      if (this.outcome.reused) this.#exitCode = 0;
+      else await this.#outputs.refuseSources();
+      return this.outcome.reused;
     });
   }
 
-  revealCopy(): Promise<boolean> {
-    return this.#inTurn(async () => {
-      await this.#outputs.refuseSources();
-      return this.#outputs.hasLanded && this.#reveal();
-    });
+  revealCopy(name: string): Promise<boolean> {
+    return this.#inTurn(async () => this.#outputs.stageCopy(name) && this.#reveal());
   }
 
   restore(pack: AsyncIterable<Buffer>): Promise<boolean> {
     return this.#inTurn(async () => {
-      await this.#outputs.refuseSources();
       while (this.#helpers.length < Math.min(MAX_THREADS, availableParallelism()) - 1) this.#helpers.push(new Thread());
       return (await receivePack(pack, this.#outputs.newStages(), [this.#thread, ...this.#helpers])) && this.#reveal();
     });

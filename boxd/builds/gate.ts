@@ -1,4 +1,5 @@
 import { closeSync, mkdtempSync, openSync, rmSync, writeSync } from "node:fs";
+import type { Socket } from "node:net";
 import { type Command, digestOf, shorten } from "../commands/command.ts";
 import { remember } from "../commands/journal.ts";
 import { commands, startOnce } from "../commands/registry.ts";
@@ -19,25 +20,29 @@ function openFifo(path: string): number {
   return openSync(path, "r+");
 }
 
+/** It waits outside /work, which may be mounted anew meanwhile. */
 const scriptFor = (dir: string) =>
-  `sbx_cmd=$SBX_BUILD; unset SBX_BUILD; read -r sbx_word <${dir}/in; if [ "$sbx_word" = run ]; then (eval "$sbx_cmd"); ` +
+  `sbx_cmd=$SBX_BUILD sbx_dir=$PWD; unset SBX_BUILD; builtin cd /; echo >${dir}/out; read -r sbx_word <${dir}/in; ` +
+  `if [ "$sbx_word" = run ]; then (builtin cd "$sbx_dir" && eval "$sbx_cmd"); ` +
   `echo $? >${dir}/out; read -r sbx_word <${dir}/in; fi; exit "$sbx_word"`;
 
 /** A build's command: a shell that runs the step if it is told to, and ends when it is told to. */
 export class Gate {
   /** Also when it is stopped or runs out of time. */
   readonly ended: Promise<void>;
+  /** The shell is past its profile. */
+  readonly waiting: Promise<unknown>;
   readonly #command: Command;
   readonly #in: number;
-  readonly #exitCode: Promise<number | undefined>;
+  readonly #out: Socket;
 
   constructor(spec: BuildSpec, cwd: string) {
     const dir = mkdtempSync("/dev/shm/sbx-build-");
     this.#in = openFifo(`${dir}/in`);
-    const out = readPipe(openFifo(`${dir}/out`));
+    this.#out = readPipe(openFifo(`${dir}/out`));
     const clearAway = () => {
       closeSync(this.#in);
-      out.destroy();
+      this.#out.destroy();
       rmSync(dir, { recursive: true, force: true });
     };
     try {
@@ -52,9 +57,7 @@ export class Gate {
     this.#command = command;
     const ending = new Promise<void>((resolve) => command.on("change", () => command.entry.ending && resolve()));
     this.ended = ending.then(clearAway);
-    this.#exitCode = new Promise((resolve) => {
-      out.once("data", (line) => resolve(Number(line))).once("close", () => resolve(undefined));
-    });
+    this.waiting = this.#hear();
   }
 
   get hasEnded(): boolean {
@@ -64,7 +67,7 @@ export class Gate {
   /** Gives nothing if the shell was ended meanwhile. */
   run(): Promise<number | undefined> {
     this.#say("run");
-    return this.#exitCode;
+    return this.#hear();
   }
 
   /** Whether all that the step started has ended. */
@@ -76,6 +79,13 @@ export class Gate {
   exit(code: number, lastWords: string[]): void {
     if (!this.hasEnded) this.#command.log.append(Buffer.from(lastWords.map((line) => `[${line}]\n`).join("")));
     this.#say(String(code));
+  }
+
+  #hear(): Promise<number | undefined> {
+    return new Promise((resolve) => {
+      this.#out.once("data", (line) => resolve(Number(line)));
+      void this.ended.then(() => resolve(undefined));
+    });
   }
 
   #say(word: string): void {

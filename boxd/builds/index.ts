@@ -8,8 +8,8 @@ const find = async (execId: string) => (await load()).findBuild(execId);
 export const buildHandlers: MessageHandlers<typeof protocol> = {
   beginBuild: async (spec, exchange) => (await load()).begin(spec, exchange),
   surveyBuild: async ({ execId }) => (await find(execId)).survey(),
-  adoptOutputs: async ({ execId }) => (await find(execId)).adopt(),
-  revealCopy: async ({ execId }) => ({ isWhole: await (await find(execId)).revealCopy() }),
+  adoptOutputs: async ({ execId }) => ({ isAdopted: await (await find(execId)).adopt() }),
+  revealCopy: async ({ execId, copy }) => ({ isWhole: await (await find(execId)).revealCopy(copy) }),
   restoreBuild: async ({ execId }, { body }) => ({ isWhole: await (await find(execId)).restore(body) }),
   runBuild: async ({ execId }) => ({ isKeepable: await (await find(execId)).run() }),
   buildOutcome: async ({ execId }) => (await load()).outcomeOf(execId),

@@ -1,12 +1,13 @@
 // Puts outputs in place, and what was there out of the way. Each move is one rename within one filesystem.
 import { hash, randomUUID } from "node:crypto";
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type BytePath, isWithin, nameOf, onDisk, parentOf, toText } from "../../sync/paths.ts";
 import { codeOf, statOf } from "../../sync/stamps.ts";
 import { WORK } from "../../tools/box-path.ts";
 import { SandboxError } from "../../tools/errors.ts";
 import { run } from "../processes/run.ts";
+import { LANDING_PREFIX } from "../protocol/build-variables.ts";
 import { ROOTS } from "./places.ts";
 import { inodesOf, type Laid } from "./untouched.ts";
 
@@ -66,17 +67,19 @@ export class Outputs {
     return this.paths.every((path) => isWithin(WORK, path));
   }
 
-  /** Names a place for a ready copy, which has each output under its number. */
-  newLanding(): string | undefined {
-    if (!this.areInWork) return undefined;
-    const landing = passingPlace(WORK);
-    this.#waste.push(...this.stages, landing);
-    this.stages = this.paths.map((_, index) => `${landing}/${index}`);
-    return nameOf(landing);
+  /** Says whether that ready copy has arrived. */
+  stageCopy(name: string): boolean {
+    if (!exists(`${WORK}/${LANDING_PREFIX}${name}`)) return false;
+    const place = this.#takeIn(LANDING_PREFIX + name);
+    this.stages = this.paths.map((_, index) => `${place}/${index}`);
+    return true;
   }
 
-  get hasLanded(): boolean {
-    return this.stages.some(exists);
+  #takeIn(landing: string): BytePath {
+    const place = passingPlace(WORK);
+    renameSync(`${WORK}/${landing}`, place);
+    this.#waste.push(place);
+    return place;
   }
 
   newStages(): BytePath[] {
@@ -128,6 +131,8 @@ export class Outputs {
   }
 
   clearAway(): void {
+    // A build that ended just as its copy arrived.
+    for (const name of readdirSync(WORK)) if (name.startsWith(LANDING_PREFIX)) this.#takeIn(name);
     const script = `rm -rf "$@"; find ${ROOTS.map((root) => `${root}/.sbx/builds/passing`).join(" ")} -mindepth 1 -maxdepth 1 ! -name '${LIFE}-*' -exec rm -rf {} +`;
     run(["nice", "sh", "-c", script, "sh", ...this.#waste, ...this.stages.filter(exists)]).catch(console.error);
   }

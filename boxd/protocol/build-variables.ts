@@ -5,3 +5,6 @@ export const isOwnVariable = (name: string): boolean => new RegExp(`^${OWN}$`).t
 
 /** Such a step is kept for its own box alone. */
 export const namesOwnVariable = (cmd: string): boolean => new RegExp(`\\b${OWN}\\b`).test(cmd);
+
+/** With a ready copy's name, the folder of /work as which it arrives. */
+export const LANDING_PREFIX = ".sbx-landing-";

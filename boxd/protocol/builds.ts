@@ -22,26 +22,14 @@ export const beginBuild = defineMessage<BuildSpec>()("beginBuild", z.object({ is
 /** A digest of all in the box that the output depends on, and whether all of that output lies in /work. */
 export const surveyBuild = defineMessage<Named>()(
   "surveyBuild",
-  z.object({ digest: z.string().max(100), isInWork: z.boolean().optional() }),
+  z.object({ digest: z.string().max(100), isInWork: z.boolean() }),
 );
-
-/** The folder, from /work, in which a ready copy may be put under the name `landing`. */
-export const LANDINGS = [".sbx", "builds", "passing"];
 
 /** Takes the outputs as they are, if they still are what an equal build left in this box. */
-export const adoptOutputs = defineMessage<Named>()(
-  "adoptOutputs",
-  z.object({
-    isAdopted: z.boolean(),
-    landing: z
-      .string()
-      .regex(/^[\w-]{1,100}$/)
-      .optional(),
-  }),
-);
+export const adoptOutputs = defineMessage<Named>()("adoptOutputs", z.object({ isAdopted: z.boolean() }));
 
-/** Takes the outputs from the copy that now lies at the landing. */
-export const revealCopy = defineMessage<Named>()("revealCopy", z.object({ isWhole: z.boolean() }));
+/** Takes the outputs from the ready copy of this name, which has each under its number. */
+export const revealCopy = defineMessage<Named & { copy: string }>()("revealCopy", z.object({ isWhole: z.boolean() }));
 
 /** A pack follows the request. One that is not whole changes nothing. */
 export const restoreBuild = defineMessage<Named>()("restoreBuild", z.object({ isWhole: z.boolean() }));

@@ -1,12 +1,12 @@
 import { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import * as boxd from "../../boxd/protocol/builds.ts";
+import { newRetryKey } from "../../tools/retries.ts";
 import type { Boxes } from "../boxes/index.ts";
 import type { Commands } from "../commands/index.ts";
 import type { Driver } from "../drivers/driver.ts";
 import type { Handlers, OpenBox } from "../platform/call.ts";
 import type { Context } from "../platform/context.ts";
-import { newId } from "../platform/ids.ts";
 import { inBackground } from "../platform/time.ts";
 import { lead } from "./leading.ts";
 import { createReadyCopies } from "./ready.ts";
@@ -20,12 +20,12 @@ const GRACE_MS = 10_000;
 interface Dependencies {
   boxes: Boxes;
   commands: Commands;
-  driver?: Driver;
+  driver: Driver;
 }
 
 export function createBuilds(context: Context, { boxes, commands, driver }: Dependencies) {
   const store = createBuildStore(context);
-  const cache = { store, ready: createReadyCopies(context, store, driver) };
+  const cache = { store, ready: createReadyCopies(context, store, boxes, driver) };
 
   /** The build goes on when its caller has gone. */
   async function begin(box: OpenBox, spec: boxd.BuildSpec): Promise<void> {
@@ -42,7 +42,7 @@ export function createBuilds(context: Context, { boxes, commands, driver }: Depe
   }
 
   const handlers: Handlers<"sandbox_build"> = {
-    async sandbox_build({ id, execId = newId("ex_"), ...step }, call) {
+    async sandbox_build({ id, execId = newRetryKey(), ...step }, call) {
       const { box } = call;
       await begin(box, { ...step, execId, env: { ...(await commands.envOf(box)), ...step.env } });
       // The command is known by now, so this only waits for it.

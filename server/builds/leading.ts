@@ -23,13 +23,9 @@ export async function lead(
   let takesCopy = false;
 
   async function restore(found: Found): Promise<boolean> {
-    const { isAdopted, landing } = await link.call(boxd.adoptOutputs, named, { signal });
-    if (isAdopted) return true;
-    const isGiven = landing && (await ready.give(found, box.id, [...boxd.LANDINGS, landing]));
-    const isRestored =
-      (isGiven && (await link.call(boxd.revealCopy, named, { signal })).isWhole) || (await unpack(found));
-    if (isRestored && landing) ready.want(found);
-    return isRestored;
+    if ((await link.call(boxd.adoptOutputs, named, { signal })).isAdopted) return true;
+    const copy = takesCopy && (await ready.bring(found, box.id, signal));
+    return (copy && (await link.call(boxd.revealCopy, { ...named, copy }, { signal })).isWhole) || unpack(found);
   }
 
   async function unpack({ id }: Found): Promise<boolean> {
@@ -49,7 +45,7 @@ export async function lead(
   async function runAndKeep(key: string): Promise<boolean> {
     if (!(await link.call(boxd.runBuild, named, { signal })).isKeepable) return false;
     const kept = await store.keep(accountId, key, (await link.open(boxd.packBuild, named, { signal })).bytes);
-    if (takesCopy) ready.want(kept);
+    if (takesCopy) ready.prepare(kept);
     return true;
   }
 
@@ -85,7 +81,7 @@ export async function lead(
 
   async function obtain(): Promise<boolean> {
     for (let round = 1; ; round++) {
-      const { digest, isInWork = false } = await link.call(boxd.surveyBuild, named, { signal });
+      const { digest, isInWork } = await link.call(boxd.surveyBuild, named, { signal });
       takesCopy = isInWork;
       const key = keyOf(box, spec, digest);
       const found = await store.find(accountId, key);

@@ -1,112 +1,92 @@
-// Making a file costs the same whoever does it. So where the driver has a shelf, a hit's files are made ahead of it.
+// Making a file costs the same whoever does it. So where the driver has a shelf, a hit makes none: it borrows the
+// build's one shared copy or, where the box cannot, takes a spare one that was made ahead.
 import pLimit from "p-limit";
+import type { Boxes } from "../boxes/index.ts";
 import type { Driver } from "../drivers/driver.ts";
 import type { Context } from "../platform/context.ts";
 import { log } from "../platform/log.ts";
-import { DAY_MS, inBackground } from "../platform/time.ts";
+import { DAY_MS } from "../platform/time.ts";
 import type { BuildStore, Found } from "./store.ts";
 
 /** A smaller pack is unpacked about as fast as a copy is handed over. */
 const LEAST_BYTES = 2 ** 20;
-const MAX_COPIES = 4;
 /** Of --build-cache-gib, for the copies of all accounts together. */
 const SHARE = 0.2;
 /** The box that was just served has the next use for the processors. */
 const QUIET_MS = 2000;
 
-interface Stock extends Found {
-  copies: { name: string; bytes: number }[];
-  /** One more for each hit that finds none. Nothing, for a pack that could not be made into a copy. */
-  wanted: number;
+interface Entry {
+  making: Promise<unknown>;
+  /** Nothing until it is made, and for a pack that cannot be. */
+  copy?: { name: string; bytes: number };
   expiry: NodeJS.Timeout;
 }
 
-export function createReadyCopies({ settings }: Context, store: BuildStore, driver?: Driver) {
+const spareOf = (id: string) => `${id} spare`;
+
+export function createReadyCopies({ settings }: Context, store: BuildStore, boxes: Boxes, driver: Driver) {
   const budget = settings.buildCacheGib * 2 ** 30 * SHARE;
   /** The least recently used first. */
-  const stocks = new Map<string, Stock>();
-  const inTurn = pLimit(1);
-  let timer: NodeJS.Timeout | undefined;
+  const entries = new Map<string, Entry>();
+  const inTurn = pLimit(2);
 
-  const discard = (name: string) =>
-    inBackground("Deleting a ready copy", driver?.shelf?.discard(name) ?? Promise.resolve());
-  const bytesOf = ({ copies }: Stock) => copies.reduce((sum, { bytes }) => sum + bytes, 0);
-
-  function forget(id: string): void {
-    const stock = stocks.get(id);
-    stocks.delete(id);
-    clearTimeout(stock?.expiry);
-    for (const { name } of stock?.copies.splice(0) ?? []) discard(name);
+  function forget(key: string, after?: Promise<unknown>): void {
+    const entry = entries.get(key);
+    entries.delete(key);
+    clearTimeout(entry?.expiry);
+    void Promise.allSettled([entry?.making, after]).then(() => entry?.copy && driver.shelf?.discard(entry.copy.name));
   }
 
-  function evict(): void {
-    let total = [...stocks.values()].reduce((sum, stock) => sum + bytesOf(stock), 0);
-    for (const stock of stocks.values()) {
-      if (total <= budget) return;
-      total -= bytesOf(stock);
-      forget(stock.id);
+  async function make(build: Found, entry: Entry): Promise<void> {
+    const room = Math.min(budget, (await driver.room()).diskBytes / 4);
+    if (build.bytes <= room) entry.copy = await driver.shelf?.make(await store.open(build.id), room);
+    let total = 0;
+    for (const [key, { copy }] of [...entries].reverse()) {
+      total += copy?.bytes ?? 0;
+      if (total > budget) forget(key);
     }
   }
 
-  async function addCopy(stock: Stock): Promise<boolean> {
-    const room = Math.min(budget - bytesOf(stock), ((await driver?.room())?.diskBytes ?? 0) / 4);
-    const copy = stock.bytes <= room && (await driver?.shelf?.make(await store.open(stock.id), room));
-    if (!copy) return false;
-    if (stocks.get(stock.id) === stock) stock.copies.push(copy);
-    else discard(copy.name);
-    evict();
-    return true;
+  async function stock(key: string, build: Found): Promise<string | undefined> {
+    const entry: Entry = entries.get(key) ?? {
+      making: inTurn(() => make(build, entry)).catch((err) => log.warn({ err }, "A ready copy was not made")),
+      expiry: setTimeout(forget, DAY_MS, key).unref(),
+    };
+    entry.expiry.refresh();
+    entries.delete(key);
+    entries.set(key, entry);
+    await entry.making;
+    return entry.copy?.name;
   }
 
-  async function refill(): Promise<void> {
-    while (!timer) {
-      const stock = [...stocks.values()].findLast(({ copies, wanted }) => copies.length < wanted);
-      if (!stock) return;
-      const isAdded = await addCopy(stock).catch((err) => log.warn({ err }, "A ready copy was not made"));
-      if (!isAdded) stock.wanted = stock.copies.length;
-    }
-  }
+  const wantSpare = (build: Found) => setTimeout(stock, QUIET_MS, spareOf(build.id), build).unref();
 
-  function refillWhenQuiet(): void {
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      timer = undefined;
-      void inTurn(refill);
-    }, QUIET_MS).unref();
-  }
-
-  store.onDrop(forget);
+  store.onDrop((id) => {
+    forget(id);
+    forget(spareOf(id));
+  });
 
   return {
-    /** Notes that a build was used, so that the next hit finds a copy. */
-    want(build: Found): void {
-      if (!driver?.shelf || build.bytes < LEAST_BYTES) return;
-      const stock = stocks.get(build.id) ?? {
-        ...build,
-        copies: [],
-        wanted: 1,
-        expiry: setTimeout(forget, DAY_MS, build.id).unref(),
-      };
-      stock.expiry.refresh();
-      stocks.delete(build.id);
-      stocks.set(build.id, stock);
-      refillWhenQuiet();
+    prepare(build: Found): void {
+      if (!driver.shelf || build.bytes < LEAST_BYTES) return;
+      if (driver.shelf.lends) void stock(build.id, build);
+      else wantSpare(build);
     },
 
-    /** Says whether a copy now lies at `place`. The build was found for this box, and so is its account's. */
-    async give({ id }: Found, boxId: string, place: string[]): Promise<boolean> {
-      const [shelf, stock] = [driver?.shelf, stocks.get(id)];
-      if (!stock || !shelf?.serves(boxId)) return false;
-      const copy = stock.copies.pop();
-      if (!copy && stock.wanted) stock.wanted = Math.min(MAX_COPIES, stock.wanted + 1);
-      // The box may have put something else in the way.
-      return (
-        !!copy &&
-        shelf
-          .give(copy.name, boxId, place)
-          .catch(() => false)
-          .finally(() => discard(copy.name))
-      );
+    /** The name of a copy that now lies in the box's /work. The build was found for this box, and so is its account's. */
+    async bring(build: Found, boxId: string, signal: AbortSignal): Promise<string | undefined> {
+      const { shelf } = driver;
+      if (!shelf || build.bytes < LEAST_BYTES) return undefined;
+      const hand = (way: "lend" | "give", name: string) =>
+        boxes.steady(boxId, async () => (!signal.aborted && (await shelf[way](name, boxId)) ? name : undefined));
+      const spare = shelf.gives(boxId) ? entries.get(spareOf(build.id))?.copy?.name : undefined;
+      const shared = !spare && shelf.lends && (await stock(build.id, build));
+      if (shared && (await hand("lend", shared))) return shared;
+      if (shelf.gives(boxId)) wantSpare(build);
+      if (!spare) return undefined;
+      const giving = hand("give", spare);
+      forget(spareOf(build.id), giving);
+      return giving;
     },
   };
 }

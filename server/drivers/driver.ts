@@ -28,15 +28,21 @@ export interface DriverEvents {
   ended?(id: string, reason: string): Promise<void>;
 }
 
-/** Packs of the build cache, unpacked ahead of need. A copy goes to one machine, in no time whatever its size. */
+/**
+ * Packs of the build cache, unpacked ahead of need. A copy reaches a running machine in no time whatever its size, as a
+ * folder of /work: LANDING_PREFIX and its name.
+ */
 export interface Shelf {
+  readonly lends: boolean;
   /** Gives nothing for a pack that is damaged, takes more than `maxBytes`, or has files that are not root's. */
   make(pack: Readable, maxBytes: number): Promise<{ name: string; bytes: number } | undefined>;
-  serves(id: string): boolean;
-  /** Moves a copy to a new name in a running machine, and says whether it did. `place` is the path from /work. */
-  give(name: string, id: string, place: string[]): Promise<boolean>;
+  /** Shares a copy, and says whether it did. The machine's changes to it are its own, and it has it for good. */
+  lend(name: string, id: string): Promise<boolean>;
+  gives(id: string): boolean;
+  /** Moves a copy that was never lent, and says whether it did. */
+  give(name: string, id: string): Promise<boolean>;
   /** Also for one that has been given. */
-  discard(name: string): Promise<void>;
+  discard(name: string): void;
 }
 
 /**

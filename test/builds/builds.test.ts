@@ -1,8 +1,9 @@
-import { readdirSync, rmdirSync, statSync, truncateSync } from "node:fs";
+import { readdirSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { ArgumentsOf } from "../../tools/index.ts";
-import { eventually, scratchDir, useService } from "../support/service.ts";
+import { shellWord } from "../../tools/shell-word.ts";
+import { eventually, run, useService } from "../support/service.ts";
 import { newAccount } from "../teams/support.ts";
 
 const service = useService(["--build-cache-gib", "0.01"]);
@@ -57,32 +58,48 @@ test("another box gets an ordinary, exact copy, and writing to it leaves the cac
   expect(await b.sh(listing)).toBe(await a.sh(listing));
 });
 
-test("a copy made ahead is as exact, goes to one box alone, and never through a link", async () => {
-  const [a, b, c] = await Promise.all([project("ahead"), project("ahead"), project("ahead")]);
-  const cmd = `${STAMP}; cd dist; mkdir -m 500 empty; head -c 1100000 /dev/urandom > big; chmod 6755 big; ln big twin
-    ln -s /etc link; touch -d 2001-01-01 $'odd\\xff'`;
-  const listing = "find dist -printf '%p %y %m %n %U:%G %Ts %l\\n' | sort | cat -v; cat dist/{a,big,run} | md5sum";
-  const shelf = join(service.data, "machines/ready");
-  /** Builds until the box has the very folder that lay on the shelf. */
-  const takeCopy = (box: typeof a) =>
-    eventually(async () => {
-      const inodes = readdirSync(shelf).map((name) => `${statSync(join(shelf, name, "0")).ino}\n`);
-      expect(inodes).not.toEqual([]);
-      await box.sh("rm -rf dist");
-      expect(await box.build({ cmd })).toMatchObject(REUSED);
-      expect(inodes).toContain(await box.sh("stat -c %i dist"));
-    });
-  expect(await a.build({ cmd })).toMatchObject(RAN);
-  await takeCopy(b);
-  expect(await b.sh(listing)).toBe(await a.sh(listing));
-  await b.sh("echo spoilt > dist/big; mv dist moved; rm -rf moved");
+const LARGE = `${STAMP}; cd dist; mkdir -m 500 empty; head -c 1100000 /dev/urandom > big; chmod 6755 big; ln big twin
+  ln -s /etc link; touch -d 2001-01-01 $'odd\\xff'`;
+const LISTING = `find dist -printf '%p %y %m %U:%G %Ts %l\\n' | sort | cat -v
+  stat -c %h dist/twin; cat dist/{a,big,run} | md5sum`;
 
-  const outside = scratchDir("outside");
-  await c.sh(`mkdir -p /work/.sbx/builds ${outside}; ln -s ${outside} /work/.sbx/builds/passing`);
-  await eventually(() => expect(readdirSync(shelf).map((name) => readdirSync(join(shelf, name, "0")))).toHaveLength(1));
-  expect(await c.build({ cmd })).toMatchObject(REUSED);
-  expect(await c.sh(listing)).toBe(await a.sh(listing));
-  rmdirSync(outside);
+test("boxes that share one copy each have an ordinary folder, also after a second one, a restore and a fork", async () => {
+  const [a, b, c] = await Promise.all([project("shared"), project("shared"), project("shared")]);
+  expect(await a.build({ cmd: LARGE })).toMatchObject(RAN);
+  expect(await Promise.all([b, c].map((box) => box.build({ cmd: LARGE })))).toMatchObject([REUSED, REUSED]);
+  const [listing, inode] = [await a.sh(LISTING), await b.sh("stat -c %i dist/big")];
+  expect(inode === (await c.sh("stat -c %i dist/big"))).toBe(process.getuid?.() === 0);
+  expect(await b.sh(`${LISTING}; ls -A /work`)).toBe(`${listing}.sbx\nshared\n`);
+  await b.sh(`echo spoilt > dist/big; python3 -c 'import os; os.rename("dist", "../moved")'; rm -rf /work/*`);
+  expect(await c.sh(LISTING)).toBe(listing);
+
+  // This one also takes the first one's place on the shelf.
+  const second = { cmd: "mkdir more; head -c 1100000 /dev/urandom > more/big", out: ["more"], inputs: ["src"] };
+  expect(await a.build(second)).toMatchObject(RAN);
+  expect(await c.build(second)).toMatchObject(REUSED);
+  await service.client.call("sandbox_stop", { id: c.id });
+  await service.box({ restore: c.id });
+  const fork = await service.box({ from: c.id });
+  const both = `cd /work/shared; ${LISTING}; md5sum more/big`;
+  for (const box of [c, fork]) expect(await box.sh(both)).toBe(await a.sh(both));
+});
+
+test("a program at work in the folder sees the output arrive, and its box gets a copy made ahead", async () => {
+  const [a, b] = await pair("ahead");
+  expect(await a.build({ cmd: LARGE })).toMatchObject(RAN);
+  await b.sh("sleep 600 >/dev/null 2>&1 & echo $! > /tmp/pid");
+  const saved = join(service.data, "machines/saved");
+  const inodesOnShelf = async () =>
+    (await run("find", [saved, "-maxdepth", "4", "-path", "*/.sbx-landing-*/0", "-printf", "%i\\n"])).stdout;
+  await eventually(async () => {
+    const inodes = await inodesOnShelf();
+    await b.sh("rm -rf dist");
+    expect(await b.build({ cmd: LARGE })).toMatchObject(REUSED);
+    expect(inodes).toContain(await b.sh("stat -c %i dist"));
+  });
+  expect(await b.sh(`cd /; exec env -C /proc/$(cat /tmp/pid)/cwd bash -c ${shellWord(LISTING)}`)).toBe(
+    await a.sh(LISTING),
+  );
 });
 
 test("an input, a variable, a secret or a tool that differs is a miss, and a time or an excluded file is not", async () => {

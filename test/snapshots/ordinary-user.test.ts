@@ -34,11 +34,14 @@ test("without root, a build's ready copy does not keep the next service from sta
     cmd: "mkdir out; head -c 2M /dev/urandom >out/big",
     out: ["out"],
   });
-  const copies = () => readdirSync(join(service.data, "machines/ready"));
-  await eventually(() => expect(copies()).not.toEqual([]));
-  const before = copies();
+  const copies = () => readdirSync(join(service.data, "machines/saved"));
+  const earlier = copies();
+  const before = await eventually(() => {
+    expect(earlier).not.toEqual(expect.arrayContaining(copies()));
+    return copies().filter((name) => !earlier.includes(name));
+  });
   await service.kill();
   await service.start();
   expect(await (await service.box()).sh("echo up")).toBe("up\n");
-  expect(copies().filter((name) => before.includes(name))).toEqual([]);
+  await eventually(() => expect(copies().filter((name) => before.includes(name))).toEqual([]));
 });

@@ -58,8 +58,8 @@ export class LocalDriver implements Driver {
     }
     removeOtherCopies(parts.boxd, machines);
     // Under project quotas, a folder cannot be renamed into a box.
-    if (!parts.quotas) this.shelf = new LocalShelf(this.#dir, parts.boxd, (bytes) => this.#watchdog?.grew(bytes));
-    this.shelf?.clear();
+    const grew = (bytes: number) => this.#watchdog?.grew(bytes);
+    if (!parts.quotas) this.shelf = new LocalShelf(this.#dir, parts.boxd, this.#snapshots, grew, () => this.#sweep());
     this.#chores.add("trash", emptyTrash(join(this.#dir, "trash")));
     this.#sweep();
   }
@@ -106,9 +106,7 @@ export class LocalDriver implements Driver {
   }
 
   async snapshot(id: string, snapshotId: string): Promise<number> {
-    const machine = await this.#fleet.steady(id);
-    const save = () => this.#snapshots.save(machine, snapshotId).finally(() => this.#sweep());
-    return this.shelf ? this.shelf.whileWithheld(id, save) : save();
+    return this.#snapshots.save(await this.#fleet.steady(id), snapshotId).finally(() => this.#sweep());
   }
 
   async seed(id: string, snapshotId: string): Promise<void> {

@@ -25,7 +25,9 @@ const layersOf = (stacks: Stacks) => Object.values(stacks).flatMap(({ layers }) 
 export class Snapshots {
   /** It keeps no layer alive, and goes with the service: after a power cut, a layer might not match its list. */
   readonly #last = new Map<string, Partial<Record<Tree, Last>>>();
-  /** The layers of each save that is under way. */
+  /** The layers that are the build cache's copies. */
+  readonly shelved = new Set<string>();
+  /** The layers of each job that is under way. */
   readonly #pins = new Set<string[]>();
 
   constructor(private readonly dir: string) {}
@@ -37,7 +39,7 @@ export class Snapshots {
     const pins: string[] = [];
     this.#pins.add(pins);
     try {
-      const saved = await this.#whileStill(machine, pins);
+      const saved = await this.whileStill(machine, [], () => this.#saveTrees(machine, pins));
       for (const tree of trees) {
         const stack = saved[tree];
         if (stack && stack.layers.length > MAX_DEPTH) saved[tree] = await this.#merge(machine, tree, stack, pins);
@@ -65,6 +67,19 @@ export class Snapshots {
     return old;
   }
 
+  /** `layers` are not swept meanwhile. */
+  async whileStill<T>(machine: Machine, layers: string[], work: () => Promise<T>): Promise<T> {
+    const wasRunning = machine.state() === "running";
+    this.#pins.add(layers);
+    try {
+      if (wasRunning) await machine.freeze();
+      return await work();
+    } finally {
+      this.#pins.delete(layers);
+      if (wasRunning) machine.thaw();
+    }
+  }
+
   forget(id: string): void {
     this.#last.delete(id);
   }
@@ -78,7 +93,9 @@ export class Snapshots {
     const folders = ["boxes", "snapshots"].flatMap((kind) =>
       namesIn(join(this.dir, kind)).map((name) => join(this.dir, kind, name)),
     );
-    const used = new Set([...this.#pins, ...folders.map((folder) => layersOf(stacksIn(folder)))].flat());
+    const used = new Set(
+      [...this.shelved, ...this.#pins, ...folders.map((folder) => layersOf(stacksIn(folder)))].flat(),
+    );
     const doomed = [...others];
     for (const layer of namesIn(join(this.dir, "saved")).filter((name) => !used.has(name))) {
       const path = this.#inTrash();
@@ -110,18 +127,12 @@ export class Snapshots {
     return { machine, layer, room: diskSpace(this.dir).room };
   }
 
-  async #whileStill(machine: Machine, pins: string[]): Promise<Partial<Record<Tree, Last>>> {
-    const wasRunning = machine.state() === "running";
-    try {
-      if (wasRunning) await machine.freeze();
-      const mapped = mappedNames(machine);
-      const saves = trees.map(async (tree) => [tree, await this.#saveTree(machine, tree, pins, mapped)] as const);
-      // The machine stays still until the last of them has stopped reading.
-      await Promise.allSettled(saves);
-      return Object.fromEntries((await Promise.all(saves)).filter(([, stack]) => stack));
-    } finally {
-      if (wasRunning) machine.thaw();
-    }
+  async #saveTrees(machine: Machine, pins: string[]): Promise<Partial<Record<Tree, Last>>> {
+    const mapped = mappedNames(machine);
+    const saves = trees.map(async (tree) => [tree, await this.#saveTree(machine, tree, pins, mapped)] as const);
+    // The machine stays still until the last of them has stopped reading.
+    await Promise.allSettled(saves);
+    return Object.fromEntries((await Promise.all(saves)).filter(([, stack]) => stack));
   }
 
   async #saveTree(machine: Machine, tree: Tree, pins: string[], mapped: Promise<string>): Promise<Last | undefined> {
