@@ -1,4 +1,3 @@
-import type { OnReadOpts, Socket } from "node:net";
 import type { Duplex, Readable } from "node:stream";
 
 export interface Limits {
@@ -62,8 +61,6 @@ export interface Driver {
   start(id: string, limits: Limits, toolchains?: string[]): Promise<void>;
   /** A byte stream to the machine's boxd. Rejects when the machine is off. */
   connect(id: string): Promise<Duplex>;
-  /** A bare connection to boxd for one transfer's bytes, if the machine has them. */
-  openLane?(id: string, onread?: OnReadOpts): Promise<Socket | undefined>;
   /** The folder of `lanes.sock`, where a caller on this very machine reaches boxd with a transfer's bytes. */
   lanesFolder?(id: string): string;
   /** Only where the disks are at hand, and after `prepare`. */

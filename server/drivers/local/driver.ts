@@ -1,5 +1,4 @@
 import { chmodSync, existsSync, mkdirSync, realpathSync } from "node:fs";
-import type { OnReadOpts } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SandboxError } from "../../../tools/errors.ts";
@@ -84,10 +83,6 @@ export class LocalDriver implements Driver {
     return connectTo(machine.dir, "boxd.sock").catch(() => {
       throw new SandboxError("box_unreachable", `The box's machine is off. ${machine.logTail()}`.trim());
     });
-  }
-
-  async openLane(id: string, onread?: OnReadOpts) {
-    return connectTo(this.#fleet.get(id).dir, "lanes.sock", onread).catch(() => undefined);
   }
 
   lanesFolder = (id: string) => this.#fleet.get(id).dir;

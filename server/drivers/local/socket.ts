@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { closeSync, openSync, renameSync } from "node:fs";
-import { connect, createServer, type OnReadOpts, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 
 type Name = "boxd.sock" | "lanes.sock";
 
@@ -29,9 +29,9 @@ export const withListener = <T>(dir: string, name: Name, handOver: (fd: number) 
     }
   });
 
-export const connectTo = (dir: string, name: Name, onread?: OnReadOpts): Promise<Socket> =>
+export const connectTo = (dir: string, name: Name): Promise<Socket> =>
   inFolder(dir, async (shortDir) => {
-    const socket = connect({ path: `${shortDir}/${name}`, onread });
+    const socket = connect(`${shortDir}/${name}`);
     await once(socket, "connect");
     return socket;
   });
