@@ -62,7 +62,8 @@ export function createRouter({ boxes, store, egress, failures, extensions, count
 
   async function openLink(box: Box, { name, port, fromBox = "", fromPort }: Declared, way: Way): Promise<Duplex> {
     if (way.hops >= MAX_LINKS_IN_A_ROW) {
-      throw new SandboxError("conflict", `The links of ${name} go in a circle.`, 'Wire one of them to mode "box".');
+      const cause = `The links of ${name} go in a circle, or through more than ${MAX_LINKS_IN_A_ROW} boxes.`;
+      throw new SandboxError("conflict", cause, "Link straight to the box that runs it.");
     }
     const other = await boxes.find(box.accountId, fromBox);
     const namesake = serviceNamed(await store.get(fromBox), name);
