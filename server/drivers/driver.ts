@@ -49,7 +49,7 @@ export interface Shelf {
  * operation can be repeated safely. Machines outlive the service's process.
  */
 export interface Driver {
-  /** For a driver whose boots are mostly waiting, and use nothing of this machine. */
+  /** The rest queue. Two for each processor, unless it says otherwise. */
   readonly bootsAtOnce?: number;
   /** Readies the image and whatever else `start` needs. Throws `setup_needed` when the host lacks something. */
   prepare(report: (progress: string) => void, events: DriverEvents): Promise<void>;

@@ -1,4 +1,5 @@
 import { chmodSync, existsSync, mkdirSync, realpathSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SandboxError } from "../../../tools/errors.ts";
@@ -23,6 +24,8 @@ const DESKTOP_DELAY_MS = 60_000;
 
 /** Joins the machines, their snapshots and the watch on their disks into a driver. */
 export class LocalDriver implements Driver {
+  /** A boot hardly waits, and more of them only push each other out of the processor's caches. */
+  readonly bootsAtOnce = availableParallelism() + 1;
   readonly #dir: string;
   readonly #chores = new Chores();
   readonly #closing = new AbortController();
