@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "libsql";
 import { expect, test } from "vitest";
+import { ageRecords } from "../signin/support.ts";
 import { eventually, useService } from "../support/service.ts";
 import { mapTo, newProject, ORIGIN, post } from "./support.ts";
 
@@ -73,6 +74,36 @@ test("an upload with one bad part changes nothing, and names the part", async ()
   expect(await refusal(upload("1", {}))).toContain("no map");
   expect(await refusal(post(service, `/v1/projects/${project}/sourcemaps`, "{}"))).toContain("content type");
   expect((await errorsOf(project))[0]).not.toHaveProperty("stackResolved");
+});
+
+test("a project keeps its newest 1 GiB of maps, and an upload that is refused pushes none of them out", async () => {
+  const { id: project, log, upload } = await newProject(service);
+  await log({ level: "error", msg: "no", stack, release: "1" });
+  await upload("1", { "/assets/app.js.map": mapTo("live.ts") });
+  ageRecords(service, `update sourceMaps set bytes = ${2 ** 30 - 2 ** 14}, keptAt = 1 where source = '${project}'`);
+  for (const [maps, status, isKept] of [
+    [{ "/a.js.map": mapTo("a.ts") }, 200, true],
+    [{ "/b.js.map": mapTo("b".repeat(20_000)), "/c.js.map": "let c" }, 400, true],
+    [{ "/b.js.map": mapTo("b.ts") }, 200, false],
+  ] as const) {
+    expect((await upload("2", maps)).status).toBe(status);
+    expect(Boolean((await errorsOf(project))[0]?.stackResolved)).toBe(isKept);
+  }
+});
+
+test("a batch has 1,000 rows and 1 MiB, each field is cut at its length, and a result ends at 256 KiB", async () => {
+  const { id: project, send, log } = await newProject(service);
+  const fullest = JSON.stringify({ rows: Array(1000).fill({ msg: "x" }) }).padEnd(2 ** 20);
+  expect([(await send(fullest)).status, (await send(`${fullest} `)).status]).toEqual([200, 413]);
+  const search = (limit: number) => service.client.call("logs_search", { project, limit });
+  const most = { msg: 8000, data: 8000, stack: 8000, url: 1000, name: 200, release: 200, user: 200, session: 200 };
+  const row = (end: string) =>
+    Object.fromEntries(Object.entries(most).map(([name, length]) => [name, "x".repeat(length) + end]));
+  await log(row("x"), row(""));
+  expect((await search(2)).rows).toMatchObject([row(""), row("…")]);
+  // Each row counts as 100 bytes more than its text.
+  await log(...Array(65).fill({ msg: "x".repeat(4096 - 100) }));
+  expect(await search(1000)).toMatchObject({ rows: { length: 64 }, nextCursor: expect.any(String) });
 });
 
 test("deleting a project deletes its rows and its maps", async () => {

@@ -37,6 +37,7 @@ export function createPins(store: MapStore, replicas: Replicas) {
     try {
       const { path, bytes } = await readServedMap(server, script, ran);
       await store.assign(key, { mapId: await store.add(key.source, path, bytes), mapPath: path });
+      await store.trim(key.source);
     } catch (error) {
       await store.assign(key, { problem: storable(messageOf(error).slice(0, 300)) });
     }

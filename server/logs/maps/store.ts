@@ -12,6 +12,8 @@ import type { MapJobs } from "../threads/map-thread.ts";
 
 export const MAX_MAP_BYTES = 64 * 2 ** 20;
 const maxBytesOf = (source: string) => (isProject(source) ? 1024 : 256) * 2 ** 20;
+/** Counted for each at least, so that the size bounds their number too. */
+const LEAST_BYTES = 16 * 1024;
 const blobOf = (id: string) => `source-maps/${id}`;
 
 export type ScriptKey = Pick<LogTables["mappedScripts"], "source" | "version" | "script">;
@@ -31,7 +33,7 @@ export function createMapStore({ blobs, ...context }: Context) {
     }
   }
 
-  /** Keeps a map, once however often it comes, and lets the source's oldest go if they no longer fit. */
+  /** Keeps a map, once however often it comes. Call `trim` when all are assigned, or given up. */
   async function add(source: string, path: string, bytes: Buffer): Promise<string> {
     const digest = Buffer.from(await crypto.subtle.digest("SHA-256", bytes as Buffer<ArrayBuffer>)).toString("hex");
     const id = hash("sha256", JSON.stringify([source, path, digest]));
@@ -45,15 +47,25 @@ export function createMapStore({ blobs, ...context }: Context) {
         .executeTakeFirstOrThrow();
       if (Number(known.bytes)) return id;
       await blobs.put(blobOf(id), Readable.from([bytes]));
-      await db.updateTable("sourceMaps").set({ bytes: bytes.length }).where("id", "=", id).execute();
-      let room = maxBytesOf(source);
-      for (const map of await mapsOf(source).orderBy("keptAt", "desc").execute()) {
-        room -= Number(map.bytes);
-        if (room < 0) await remove([map]);
-      }
+      const counted = Math.max(LEAST_BYTES, bytes.length);
+      await db.updateTable("sourceMaps").set({ bytes: counted }).where("id", "=", id).execute();
       return id;
     });
   }
+
+  /** Lets the oldest go. Maps that no script has get a room of their own, so a refused upload pushes out none in use. */
+  const trim = (source: string) =>
+    context.replicas.lock(`maps ${source}`, async () => {
+      const maps = mapsOf(source).select(({ exists, selectFrom }) =>
+        exists(selectFrom("mappedScripts").select("mapId").whereRef("mapId", "=", "sourceMaps.id")).as("isInUse"),
+      );
+      const taken = { inUse: 0, idle: 0 };
+      for (const map of await maps.orderBy("keptAt", "desc").execute()) {
+        const room = map.isInUse ? "inUse" : "idle";
+        taken[room] += Number(map.bytes);
+        if (taken[room] > maxBytesOf(source)) await remove([map]);
+      }
+    });
 
   async function assign(key: ScriptKey, found: { mapId: string; mapPath: string } | { problem: string }) {
     const values = { mapId: null, mapPath: "", problem: null, ...found, keptAt: Date.now() };
@@ -66,6 +78,7 @@ export function createMapStore({ blobs, ...context }: Context) {
 
   return {
     add,
+    trim,
     assign,
     /** Fails, with the reason, for bytes that are no source map. */
     check: (bytes: Buffer) => run("check", bytes),

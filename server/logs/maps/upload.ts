@@ -56,8 +56,7 @@ export function multipartUpload(request: IncomingMessage): Upload {
   return upload;
 }
 
-/** Takes all of an upload's maps, or none. A map for the same release and path replaces the earlier one. */
-export async function takeMaps(store: MapStore, source: string, upload: Upload) {
+async function assignAll(store: MapStore, source: string, upload: Upload) {
   const mapIds = new Map<string, string>();
   let total = 0;
   for await (const { names, bytes } of upload.parts) {
@@ -68,7 +67,8 @@ export async function takeMaps(store: MapStore, source: string, upload: Upload) 
       throw new SandboxError("too_large", `The map of ${script} is over ${MAX_MAP_BYTES / 2 ** 20} MiB.`, hint);
     }
     if (total > MAX_UPLOAD_BYTES || mapIds.size >= MAX_PARTS) {
-      throw new SandboxError("too_large", `One upload takes ${MAX_PARTS} maps and ${MAX_UPLOAD_BYTES / 2 ** 20} MiB.`);
+      const limit = `One upload takes ${MAX_PARTS} maps and ${MAX_UPLOAD_BYTES / 2 ** 20} MiB.`;
+      throw new SandboxError("too_large", limit, "Send them in several uploads, with the same release.");
     }
     if (mapIds.has(script)) throw invalid(`Two parts are for ${script}. Name each by its whole served path.`);
     await store.check(bytes).catch((error) => {
@@ -86,3 +86,7 @@ export async function takeMaps(store: MapStore, source: string, upload: Upload) 
   }
   return { ok: true as const, release, scripts: [...mapIds.keys()] };
 }
+
+/** Takes all of an upload's maps, or none. A map for the same release and path replaces the earlier one. */
+export const takeMaps = (store: MapStore, source: string, upload: Upload) =>
+  assignAll(store, source, upload).finally(() => store.trim(source));
