@@ -4,6 +4,8 @@ import { jsonOf } from "../log-sdk/text.ts";
 const MAX_VALUES = 100_000;
 const MAX_RESULT_CHARS = 200_000;
 const MAX_RETRY_MS = 30_000;
+/** The box has too many pages open. This one connects again when it is used. */
+const TRY_AGAIN_LATER = 1013;
 
 const tag = document.currentScript as HTMLScriptElement;
 tag.remove();
@@ -37,7 +39,8 @@ function connect(): void {
     tell();
   };
   socket.onmessage = async ({ data: id }) => send({ id, ...(await run(id)), url: location.href.slice(0, 2000) });
-  socket.onclose = () => {
+  socket.onclose = ({ code }) => {
+    if (code === TRY_AGAIN_LATER) return;
     retryMs = Math.min(MAX_RETRY_MS, retryMs * 2 + 250);
     timer = setTimeout(connect, retryMs);
   };

@@ -56,7 +56,7 @@ export function createScene({ topics, replicas }: Context, { previews }: { previ
           const [page, pages] = [new OpenPage(connection, origin), pagesOf.get(box.id) ?? new Set<OpenPage>()];
           pagesOf.set(box.id, pages.add(page));
           connection.once("close", () => pages.delete(page) && !pages.size && pagesOf.delete(box.id));
-          if (pages.size > MAX_PAGES) [...pages].sort(bestFirst).at(-1)?.close();
+          for (const spare of [...pages].sort(bestFirst).slice(MAX_PAGES)) spare.dismiss();
           topics.notify(topicOf(box.id));
         });
       inBackground("Accepting a page", sockets.then(accept));

@@ -6,6 +6,7 @@ import { within } from "../../tools/waits.ts";
 import { newId } from "../platform/ids.ts";
 
 const PONG_WAIT_MS = 3000;
+const TRY_AGAIN_LATER = 1013;
 
 const jsonText = z.string().transform((text, context): unknown => {
   try {
@@ -62,7 +63,7 @@ export class OpenPage {
     if (this.socket.readyState !== this.socket.OPEN) return false;
     this.socket.ping();
     const pong = await within(PONG_WAIT_MS, once(this.socket, "pong")).catch(() => undefined);
-    if (!pong) this.close();
+    if (!pong) this.socket.terminate();
     return !!pong;
   }
 
@@ -80,7 +81,9 @@ export class OpenPage {
     throw new SandboxError("conflict", `The page did not answer within ${timeoutSec} s.`, hint);
   }
 
-  close(): void {
+  /** It stays away until a person uses it. If it came back by itself, it would count as the one used last. */
+  dismiss(): void {
+    this.socket.close(TRY_AGAIN_LATER);
     this.socket.terminate();
   }
 }
