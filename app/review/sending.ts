@@ -1,5 +1,6 @@
 import { useEffect, useState } from "react";
 import { asSandboxError, type SandboxError } from "../../tools/errors.ts";
+import { checkReportSize } from "../../tools/report-limits.ts";
 import type { Submission } from "../../tools/reports.ts";
 import { type Draft, type Drafts, marksOn } from "./draft.ts";
 import type { Files } from "./files.ts";
@@ -42,6 +43,8 @@ async function formOf(draft: Draft, outcome: Outcome, files: Files): Promise<For
     const speech = recording.speech.filter(({ text }) => text.trim());
     report.recordings.push({ ...recording, video: await include(recording.video), frames, speech });
   }
+  // A browser would hear the service's refusal only after it had sent all.
+  checkReportSize(new Blob([...blobs.values()]).size);
   const form = new FormData();
   form.set("report", JSON.stringify(report));
   for (const [name, blob] of blobs) form.set(name, blob);

@@ -5,9 +5,10 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import sharp from "sharp";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { Submission } from "../../tools/reports.ts";
 import { get, navigation } from "../previews/support.ts";
+import { ageRecords } from "../signin/support.ts";
 import { connectHttp } from "../support/mcp.ts";
 import { eventually, useService } from "../support/service.ts";
 import { actor, asPerson } from "../teams/support.ts";
@@ -131,9 +132,10 @@ test("a bad report is refused by its cause, leaves no file behind, and leaves th
   for (const [report, files, cause] of cases) {
     expect(await put(shareUrl, report, { files })).toMatchObject({ status: 400, error: expect.stringMatching(cause) });
   }
+  expect((await put(shareUrl, { text: "x".repeat(4 * 2 ** 20) })).error).toContain("over 4 MiB");
   const url = `${shareUrl}/reports/rpt_${"b".repeat(20)}`;
   expect((await fetch(url, { method: "PUT", body: "{}" })).status).toBe(400);
-  const huge = request(url, { method: "PUT", headers: { "content-length": 201 * 2 ** 20 } }).on("error", () => {});
+  const huge = request(url, { method: "PUT", headers: { "content-length": 200 * 2 ** 20 + 1 } }).on("error", () => {});
   huge.flushHeaders();
   expect((await once(huge, "response"))[0].statusCode).toBe(413);
   huge.destroy();
@@ -253,4 +255,39 @@ test("a report at each of its limits arrives whole, and one past any is refused 
   expect(await put(shareUrl, fullest(), { files })).toMatchObject({ status: 200 });
   // The text, each mark, one for the pictures, and each recording.
   expect((await answer()).fromHuman).toHaveLength(1 + 50 + 1 + 5);
+});
+
+test("a round takes 8 uploads at once, of 200 MiB each, and another when one has broken off", async () => {
+  const { shareUrl } = await review();
+  const headers = { "content-type": "multipart/form-data; boundary=b", "content-length": 200 * 2 ** 20 };
+  const uploads = Array.from({ length: 9 }, () => {
+    const upload = request(`${shareUrl}/reports/rpt_${"d".repeat(20)}`, { method: "PUT", headers });
+    upload.on("error", () => {}).flushHeaders();
+    onTestFinished(() => void upload.destroy());
+    return upload;
+  });
+  const [{ statusCode, req: refused }] = await Promise.race(uploads.map((upload) => once(upload, "response")));
+  expect([statusCode, (await put(shareUrl, { text: "Mine" })).status]).toEqual([429, 429]);
+  uploads.find((upload) => upload !== refused)?.destroy();
+  await eventually(async () => expect((await put(shareUrl, { text: "Mine" })).status).toBe(200));
+});
+
+test("8 pictures are inline, and a report's files are gone after 30 days while its words stay", async () => {
+  const attachments = Array(9).fill("a");
+  const { id: reportId } = await put(
+    (await review()).shareUrl,
+    { attachments },
+    { files: { a: await picture("red") } },
+  );
+  async function readAt(days: number) {
+    const createdAt = Date.now() - Math.round(days * 86_400_000);
+    ageRecords(service, `update reports set createdAt = ${createdAt} where id = '${reportId}'`);
+    return withPictures(agent, "sandbox_report", { reportId });
+  }
+  expect(await readAt(29.99)).toMatchObject({ pictures: { length: 8 }, images: { length: 9 } });
+  expect(await readAt(30.01)).toMatchObject({
+    images: [],
+    fromHuman: [{}],
+    warning: expect.stringContaining("30 days"),
+  });
 });

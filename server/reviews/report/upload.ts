@@ -3,7 +3,7 @@ import { on } from "node:events";
 import type { IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
 import { messageOf, SandboxError } from "../../../tools/errors.ts";
-import { reportLimits } from "../../../tools/report-limits.ts";
+import { checkReportSize, reportLimits } from "../../../tools/report-limits.ts";
 import { type Submission, submission } from "../../../tools/reports.ts";
 import { parseArguments } from "../../../tools/validate.ts";
 import type { Downloads } from "../../downloads/index.ts";
@@ -11,6 +11,8 @@ import { checkedFile } from "./file-types.ts";
 import { KEEP_FILES_MS, type KeptFile } from "./store.ts";
 
 const MAX_JSON_BYTES = 4 * 2 ** 20;
+/** A phone that loses its signal leaves its connection open, which would hold one of the round's places for good. */
+const SILENCE_MS = 60_000;
 
 const malformed = (cause: string) =>
   new SandboxError("invalid_argument", `The report cannot be read: ${cause}.`, "Reload the page, and send it again.");
@@ -35,18 +37,19 @@ function filesNamedBy({ marks, attachments, recordings }: Submission): Map<strin
 /** Keeps all of its files, or none. */
 export async function receive(request: IncomingMessage, downloads: Downloads, accountId: string) {
   // Node takes no more of a body than was declared.
-  if (!(Number(request.headers["content-length"]) <= reportLimits.bytes)) {
-    const limit = `A report needs a Content-Length of at most ${reportLimits.bytes / 2 ** 20} MiB.`;
-    throw new SandboxError("too_large", limit, "Remove a recording or some pictures, and send it again.");
-  }
+  const declared = request.headers["content-length"];
+  if (!declared) throw malformed("it has no Content-Length");
+  checkReportSize(Number(declared));
+  request.setTimeout(SILENCE_MS);
   const { default: busboy } = await import("busboy");
   const files = new Map<string, KeptFile>();
   try {
-    const form = busboy({ headers: request.headers, limits: { fields: 1, fieldSize: MAX_JSON_BYTES } });
+    const form = busboy({ headers: request.headers, limits: { fields: 1, fieldSize: MAX_JSON_BYTES + 1 } });
     let json = "null";
     let wanted: Map<string, string> | undefined;
     const read = () => parseArguments(submission, JSON.parse(json));
-    form.on("field", (_name, value) => {
+    form.on("field", (_name, value, { valueTruncated }) => {
+      if (valueTruncated) form.destroy(new SandboxError("too_large", "The report's words are over 4 MiB."));
       json = value;
     });
     // An error reaches the file that is being read too, and is thrown from there.
