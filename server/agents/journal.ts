@@ -61,8 +61,9 @@ export async function* batchesIn(bytes: AsyncIterable<Buffer>, cursor: number) {
     }
     held.push(chunk.subarray(end));
     heldBytes += chunk.length - end;
-    if (heldBytes > MAX_LINE_BYTES || from > MAX_JOURNAL_BYTES) {
-      throw new SandboxError("too_large", "The turn said more than 64 MiB, or more than 1 MiB at once.");
+    if (heldBytes > MAX_LINE_BYTES) throw new SandboxError("too_large", "The turn said more than 1 MiB at once.");
+    if (from > MAX_JOURNAL_BYTES) {
+      throw new SandboxError("too_large", "The turn said more than 64 MiB. Send a message to let it go on.");
     }
   }
 }

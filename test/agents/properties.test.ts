@@ -151,3 +151,17 @@ test.each(["codex", "opencode"])("%s gets whole JSON settings, with a model or w
     expect(JSON.stringify(settings)).toContain("https://api.");
   }
 });
+
+test("a turn may say 64 MiB, and a tool's output is cut at 16,384 characters", async () => {
+  const line = Buffer.from(`${JSON.stringify({ type: "ended", outcome: "done" })}\n`);
+  expect(await read([line], 64 * 2 ** 20 - line.length)).toHaveLength(1);
+  await expect(read([line], 64 * 2 ** 20 - line.length + 1)).rejects.toThrow(/64 MiB/);
+  const lengths: number[] = [];
+  const transcript = new Transcript((event) => event.type === "entry" && lengths.push(event.entry.text.length));
+  for (const length of [16_384, 16_385]) {
+    const content = { type: "text", text: "a".repeat(length) } as const;
+    transcript.toolCall({ toolCallId: `${length}`, content: [{ type: "content", content }] });
+  }
+  transcript.send();
+  expect(lengths).toEqual([16_384, 16_384]);
+});

@@ -141,6 +141,7 @@ test("bad input is refused by its path", async () => {
   await expect(diagram({ edges: [{ from: "web", to: "nope" }] })).rejects.toThrow("edges[0].to: no node has the id");
   await expect(diagram({ nodes: [...shop.nodes, shop.nodes[0]] })).rejects.toThrow("nodes[15].id");
   const nested = (depth: number): object => ({ type: "card", children: depth ? [nested(depth - 1)] : [] });
+  await draft("fullest", nested(4), { type: "row", children: Array(54).fill(text("a")) });
   await expect(draft("bad", nested(5))).rejects.toThrow("nest at most 5 deep");
   await expect(draft("bad", { type: "row", children: [{ type: "text", txt: "a" }] })).rejects.toThrow(
     "children[0].txt",

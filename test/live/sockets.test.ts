@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { ASK_AGAIN, MAX_PASTE_BYTES, SHELL_EXITED } from "../../tools/live.ts";
+import { ASK_AGAIN, SHELL_EXITED } from "../../tools/live.ts";
 import { screenBox, useDesktop } from "../screen/support.ts";
 import { eventually } from "../support/service.ts";
 import { actor, asPerson, newMember } from "../teams/support.ts";
@@ -70,7 +70,10 @@ test("a stalled browser gets each paste once and in order with keys, and no view
   await box.sh("p=$(pgrep -f 'type=[r]enderer'); kill -STOP $p; (sleep 3.5; kill -CONT $p) >/dev/null 2>&1 &");
   for (const input of [GREETING, a, "密", "碼", "é", backspace, "😀", a, "ñ", enter]) socket.send(input);
   await received(box, "a密碼😀añ");
-  socket.send("x".repeat(MAX_PASTE_BYTES + 1));
+  socket.send("x".repeat(250_000));
+  socket.ping();
+  expect(await Promise.race([once(socket, "pong").then(() => "open"), closed])).toBe("open");
+  socket.send("x".repeat(250_001));
   expect(await closed).toBe(1009);
 });
 

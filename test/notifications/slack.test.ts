@@ -21,14 +21,15 @@ test("a request that is unsigned, altered, old, early or repeated does nothing",
   const refused = [
     fetch(slack.commandUrl, { method: "POST", body: stop().body }),
     stop({ secret: "0".repeat(32) }).send(),
-    stop({ ageSec: 400 }).send(),
-    stop({ ageSec: -900 }).send(),
+    stop({ ageSec: 302 }).send(),
+    stop({ ageSec: -360 }).send(),
     harmless.send(stop().body),
   ];
   expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([401, 401, 401, 401, 401]);
   expect((await fetch(slack.commandUrl, { method: "POST", body: "ssl_check=1&token=a" })).status).toBe(200);
   expect((await owner.call("sandbox_status", { id })).status).toBe("ready");
-  const once = stop();
+  expect((await slack.request("U1", "help", { ageSec: -299 }).send()).status).toBe(200);
+  const once = stop({ ageSec: 240 });
   expect(await slack.shown(once)).toContain(`Stopped ${id}`);
   await owner.call("sandbox_start", { restore: id });
   await once.send();

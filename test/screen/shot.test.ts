@@ -70,6 +70,16 @@ test("a page's errors come with its picture", async () => {
   ]);
 });
 
+test("a page comes with its first 20 errors, and the box keeps its last 200 pictures", async () => {
+  await box.write("many.html", "<script>for (let n = 1; n <= 21; n++) console.error(n)</script>");
+  await box.sh("mkdir -p .sbx/shots; cd .sbx/shots; rm -f *.png; touch 1000000000{001..200}.png");
+  const { pageErrors } = await box.shot({ url: "localhost:8000/many.html" });
+  expect([pageErrors?.length, pageErrors?.at(-1)]).toEqual([20, expect.stringContaining("console: 20")]);
+  await eventually(async () =>
+    expect(await box.sh("cd .sbx/shots; ls *.png | sed -n '1p;$='")).toBe("1000000000002.png\n200\n"),
+  );
+});
+
 test("a logged object is kept whole and as it was, an iterator is not used up, and no query is stored", async () => {
   expect((await box.shot({ url: "localhost:8000/logging.html?code=hush#hush" })).title).toBe("7,8");
   const search = async (query?: string) => (await service.client.call("logs_search", { boxId: box.id, query })).rows;

@@ -7,7 +7,7 @@ import { sees } from "../support/browser.ts";
 import { connectHttp } from "../support/mcp.ts";
 import { eventually, useService } from "../support/service.ts";
 import { signedInPage } from "../support/signin.ts";
-import { newMember } from "../teams/support.ts";
+import { codeOf, newMember } from "../teams/support.ts";
 import { answer, CALLBACK, OAuthClient } from "./oauth-client.ts";
 import { ageRecords, byName, serveForTest, useBrowser } from "./support.ts";
 
@@ -209,6 +209,27 @@ describe("tokens", () => {
     await isDead(client.api(thiefs));
     const { entries } = await service.client.call("audit_list", { target });
     expect(entries.map(({ action }) => action)).toEqual(["token_stolen", "token_reused", "consent"]);
+  });
+
+  test("an access token lasts an hour, a registration that nobody allowed 7 days, and a request 30 minutes", async () => {
+    const { client, tokens } = await signIn();
+    const unasked = new OAuthClient(service.url);
+    await unasked.register();
+    const api = client.api(tokens);
+    const opens = async (url: string) => (await page.goto(url))?.ok();
+    await opens(client.link(callback));
+    const consent = page.url();
+    for (const [which, minutes, works] of [
+      ["model = 'Interaction'", 30, () => opens(consent)],
+      ["model = 'AccessToken'", 60, async () => (await codeOf(api.call("whoami", {}))) === "ok"],
+      [`id = '${unasked.id}'`, 7 * 24 * 60, () => opens(unasked.link(callback))],
+    ] as const) {
+      const after = (passed: number) => {
+        ageRecords(service, `update oauthRecords set expiresAt = expiresAt - ${passed * 60_000} where ${which}`);
+        return works();
+      };
+      expect([await after(minutes - 2), await after(2)], which).toEqual([true, false]);
+    }
   });
 
   test("refreshes stop at 120, with an error that signs nobody out", async () => {

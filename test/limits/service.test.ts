@@ -1,9 +1,12 @@
 // The counts that the docs state, each from both sides.
-import { beforeEach, expect, test } from "vitest";
+import { beforeEach, describe, expect, test } from "vitest";
 import { receiver, status } from "../notifications/support.ts";
+import { column } from "../operating/support.ts";
 import { ageRecords } from "../signin/support.ts";
 import { eventually, useService } from "../support/service.ts";
-import { type Actor, asPerson, codeOf, newAccount } from "./support.ts";
+import { type Actor, asPerson, codeOf, newAccount } from "../teams/support.ts";
+import { agesOn, anyDesign } from "./ages.ts";
+import { boxLimitsOn } from "./in-a-box.ts";
 
 const service = useService(["--pool", "0"]);
 let owner: Actor;
@@ -13,10 +16,10 @@ beforeEach(async () => {
   ownerId = (await owner.call("whoami", {})).member.id;
 });
 
-/** Stands in for thousands of calls. Each value is SQL, in which `unique_` differs from row to row. */
+/** Stands in for thousands of calls. Each value is SQL, in which `unique_` and the number `n` differ from row to row. */
 function addRows(table: string, count: number, row: Record<string, string | number>): void {
   const numbers = `with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < ${count})`;
-  const source = `(select '${owner.id}' || n as unique_ from numbers)`;
+  const source = `(select n, '${owner.id}' || n as unique_ from numbers)`;
   const values = table === "secrets" ? row : { id: "unique_", ...row };
   ageRecords(
     service,
@@ -64,15 +67,58 @@ test("20 webhooks, each with 10,000 events waiting", async () => {
   const waiting = { webhookId: `'${id}'`, eventKey: "unique_", type: "'box.failed'", sealed: "''", attempts: 0 };
   addRows("deliveries", 9999, { ...waiting, status: "'pending'", nextAt: 9e12, sequence: Date.now() * 1000 - 1e6 });
   for (const status of ["pending", "failed"]) {
-    await owner.call("sandbox_schema", {
-      topic: status,
-      tables: [{ name: "a", columns: [{ name: "b", type: "text", note: "c" }] }],
-    });
+    await owner.call("sandbox_schema", { ...anyDesign, topic: status });
     await eventually(async () => {
       const { deliveries } = await owner.call("webhook_deliveries", { id, limit: 1 });
       expect(deliveries).toMatchObject([{ type: "review.requested", status }]);
     });
   }
+});
+
+test("a webhook is tried again after 1, 5 and 30 minutes and 2, 5, 10 and 24 hours, and then no more", async () => {
+  const { id } = await owner.call("webhook_add", {
+    name: "Down",
+    url: (await receiver(service.client, status(500))).url,
+  });
+  const due = { webhookId: `'${id}'`, eventKey: "unique_", type: "'box.failed'", sealed: "''", nextAt: 0 };
+  addRows("deliveries", 8, {
+    ...due,
+    status: "'pending'",
+    attempts: "n + 1",
+    sequence: `${Date.now() * 1000 - 1e6} + n`,
+  });
+  const began = Date.now();
+  await owner.call("sandbox_schema", anyDesign);
+  const [, ...retried] = await eventually(async () => {
+    const { deliveries } = await owner.call("webhook_deliveries", { id });
+    expect(deliveries[1]).toMatchObject({ status: "failed", attempts: 10 });
+    return deliveries.slice(1);
+  });
+  for (const [index, minutes] of [1440, 600, 300, 120, 30, 5, 1].entries()) {
+    const at = Date.parse(`${retried[index]?.nextAttemptAt}`);
+    expect([at >= began + minutes * 60_000, at <= Date.now() + minutes * 66_000], `${minutes}`).toEqual([true, true]);
+  }
+});
+
+test("100 log projects", async () => {
+  const made = { accountId: `'${owner.id}'`, name: "unique_", origins: "'[]'", writeKey: "unique_", createdAt: 1 };
+  addRows("logProjects", 99, made);
+  const create = (index: number) => owner.call("project_create", { name: `${index}`, origins: ["*"] });
+  expect(await codesOf(2, create)).toEqual({ ok: 1, conflict: 1 });
+});
+
+test("a schedule's command may take an hour, and it keeps its last 100 runs", async () => {
+  const { snapshotId = "" } = await owner.call("sandbox_snapshot", { id: (await owner.call("sandbox_start", {})).id });
+  const create = (timeoutSec: number) =>
+    owner.call("schedule_create", { name: "a", cron: "0 0 29 2 *", snapshotId, cmd: "true", timeoutSec });
+  await expect(create(3601)).rejects.toThrow("at most 3600");
+  const { id } = await create(3600);
+  const texts = { accountId: "'a'", memberId: "'a'", name: "'a'", snapshotId: "'a'", job: "'{}'", result: "'{}'" };
+  const ended = { scheduleId: `'${id}'`, status: "'succeeded'", createdAt: 1, dueAt: "n", skippedTicks: 0 };
+  addRows("scheduleRuns", 100, { ...texts, ...ended });
+  await owner.call("schedule_run", { id });
+  const kept = `select count(*) || ' from ' || min(dueAt) from scheduleRuns where scheduleId = '${id}'`;
+  await eventually(() => expect(column(service.data, kept)).toEqual(["100 from 2"]));
 });
 
 test("100 schedules, and 20 agents in a box with 100 queued messages each", async () => {
@@ -118,3 +164,6 @@ test("60 registrations and 600 sign-ins begun from one address", async () => {
   expect(await refusedOf(61, "/oauth/register", {})).toBe(1);
   expect(await refusedOf(601, "/oauth/device", {})).toBe(1);
 });
+
+describe("in a box", () => boxLimitsOn(service));
+describe("of age", () => agesOn(service));
