@@ -143,6 +143,12 @@ export function boxLimitsOn(service: TestService): void {
     expect([notes.length, Math.min(...notes.map(({ text }) => Number(text)))]).toEqual([20, 1]);
   });
 
+  test("64 services", async () => {
+    const { id } = await service.box({ services: Array.from({ length: 63 }, (_, n) => ({ name: `s${n}`, port: 80 })) });
+    await client.call("sandbox_wire", { id, service: "last", port: 80 });
+    await expect(client.call("sandbox_wire", { id, service: "more", port: 80 })).rejects.toThrow("at most 64");
+  });
+
   test("a name leads through 8 links", async () => {
     let last = box;
     for (let links = 1; links <= 9; links++) {

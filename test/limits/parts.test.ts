@@ -11,6 +11,7 @@ import type { Caller } from "../../server/platform/call.ts";
 import { alone, neverAborted } from "../../server/platform/replicas.ts";
 import { planFor } from "../../server/schedules/ticks.ts";
 import { createLimits } from "../../server/signin/limits.ts";
+import { listed } from "../../sync/paths.ts";
 import { overdueCalls } from "../../tools/overdue.ts";
 import { newHome } from "../clients/support.ts";
 import { codeOf } from "../teams/support.ts";
@@ -108,4 +109,9 @@ test("a batch may have 1,000 boxes at once", async () => {
   const sandbox = new ParallelSandbox({ url: "http://127.0.0.1:1", key: "unused" });
   const batch = (concurrency: number) => codeOf(sandbox.batch([], async () => {}, { concurrency }));
   expect([await batch(1000), await batch(1001)]).toEqual(["ok", "invalid_argument"]);
+});
+
+test("a result lists 100 paths, and then counts", () => {
+  const lastOf = (count: number) => listed(Array(count).fill("a")).slice(99);
+  expect([lastOf(100), lastOf(101)]).toEqual([["a"], ["a", expect.stringContaining("1 more")]]);
 });

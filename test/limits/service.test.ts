@@ -51,11 +51,12 @@ test("5,000 members, 1,000 open invitations and 1,000 keys", async () => {
     expect(await codesOf(2, call)).toEqual({ ok: 1, conflict: 1 });
 });
 
-test("200 secrets, of 1 MiB in all", async () => {
+test("200 secrets, of 4 characters to 64 KiB, and 1 MiB in all", async () => {
   const set = (by: Actor, value: string) => (index: number) => by.call("secret_set", { name: `S${index}`, value });
+  for (const length of [3, 65_537]) expect(await codeOf(set(owner, "x".repeat(length))(0))).toBe("invalid_argument");
   const sealed = `'${"A".repeat(64)}'`;
   addRows("secrets", 199, { accountId: `'${owner.id}'`, name: "unique_", sealed, hosts: "'[]'", updatedAt: 1 });
-  expect(await codesOf(2, set(owner, "value"))).toEqual({ ok: 1, too_large: 1 });
+  expect(await codesOf(2, set(owner, "four"))).toEqual({ ok: 1, too_large: 1 });
   expect(await codesOf(17, set(await newAccount(service), "x".repeat(65_536)))).toEqual({ ok: 16, too_large: 1 });
 });
 
