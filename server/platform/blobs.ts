@@ -1,8 +1,9 @@
 import { createWriteStream } from "node:fs";
-import { mkdir, open, rename, rm } from "node:fs/promises";
+import { mkdir, open, rename, rm, statfs } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { SandboxError } from "../../tools/errors.ts";
 
 /** Bytes too large for the database. Keys are made by the service, never by a caller or a box. */
 export interface Blobs {
@@ -13,13 +14,30 @@ export interface Blobs {
   delete(key: string): Promise<void>;
 }
 
-export function fileBlobs(root: string): Blobs {
+const CHECK_EVERY_BYTES = 16 * 2 ** 20;
+
+/** A large file stops short of `reserveBytes`: a box chooses its size, and the database may be on the same disk. */
+export function fileBlobs(root: string, reserveBytes = 2 * 2 ** 30): Blobs {
+  async function* leavingRoom(bytes: AsyncIterable<Uint8Array>) {
+    let unchecked = 0;
+    for await (const chunk of bytes) {
+      unchecked += chunk.length;
+      if (unchecked > CHECK_EVERY_BYTES) {
+        const { bavail, bsize } = await statfs(root);
+        const hint = "Use sandbox_pull, which keeps no copy, or ask the operator to free some space.";
+        if (bavail * bsize < reserveBytes)
+          throw new SandboxError("disk_full", "The service's disk is nearly full.", hint);
+        unchecked = 0;
+      }
+      yield chunk;
+    }
+  }
   const partOf = (key: string) => `${join(root, key)}.part`;
   return {
     async put(key, bytes) {
       await mkdir(dirname(join(root, key)), { recursive: true });
       const file = createWriteStream(partOf(key), { highWaterMark: 2 ** 20 });
-      await pipeline(bytes, file).catch(async (error) => {
+      await pipeline(leavingRoom(bytes), file).catch(async (error) => {
         await rm(partOf(key), { force: true });
         throw error;
       });
