@@ -45,6 +45,8 @@ if [ ! -e work/work ]; then
   if [ -n "$4" ]; then chown --reference="$4" files; chmod --reference="$4" files; fi
 fi
 mount --no-mtab --no-canonicalize --all --fstab fstab
+# An overlay that cannot make its work folder, as on a full disk, is mounted all the same.
+[ -w ${stage}/root ] && [ -w ${stage}/files ] || { echo "Its disk came up read-only." >&2; exit 1; }
 GOMAXPROCS=1 GOGC=off "$1" --root ${stage}/state run --detach --no-new-keyring --preserve-fds 2 --pid-file pid "$2"
 read -r pid <pid || :
 read -r stat <"/proc/$pid/stat"
