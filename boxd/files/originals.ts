@@ -1,34 +1,34 @@
 import { closeSync, fstatSync, openSync, readSync, renameSync, writeFileSync } from "node:fs";
 import { hashOf } from "../../sync/content.ts";
-import { PIECE_BYTES } from "../../sync/frames.ts";
 import { statOf } from "../../sync/stamps.ts";
 import { isTurnOver, nextTurn } from "../../sync/turns.ts";
 import type { Manifest, Synced } from "./manifest.ts";
 
+/** Small enough to stay in the processor's cache. */
+const BATCH_BYTES = 2 ** 16;
 const SLACK_BYTES = 32 * 2 ** 20;
 
 /** Synced files as they arrived, one after another in one file, so that a diff has something to compare with. */
 export class Originals {
   #fd: number | undefined;
   #end = 0;
-  #batch = Buffer.alloc(0);
+  readonly #batch = Buffer.allocUnsafeSlow(BATCH_BYTES);
   #batched = 0;
   #compactAt = SLACK_BYTES;
 
   constructor(private readonly file: string) {}
 
-  /** Takes one piece at most, and says where it will be. */
+  /** Says where it will be. */
   keep(data: Buffer[]): number {
     if (this.#fd === undefined) {
       this.#fd = openSync(this.file, "a");
       this.#end = fstatSync(this.#fd).size;
-      this.#batch = Buffer.allocUnsafeSlow(PIECE_BYTES);
     }
     const at = this.#end;
     for (const part of data) {
-      if (this.#batched + part.length > PIECE_BYTES) this.#flush();
-      this.#batch.set(part, this.#batched);
-      this.#batched += part.length;
+      if (this.#batched + part.length > BATCH_BYTES) this.#flush();
+      if (part.length > BATCH_BYTES) writeFileSync(this.#fd, part);
+      else this.#batched += part.copy(this.#batch, this.#batched);
       this.#end += part.length;
     }
     return at;
@@ -39,7 +39,7 @@ export class Originals {
       this.#flush();
     } finally {
       if (this.#fd !== undefined) closeSync(this.#fd);
-      [this.#fd, this.#batch] = [undefined, Buffer.alloc(0)];
+      this.#fd = undefined;
     }
   }
 

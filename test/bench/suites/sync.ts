@@ -5,6 +5,7 @@ import { againstRsync, makeRepo, raceEdits } from "../rsync.ts";
 
 const PUBLISHED = "published adapter 0.2.4";
 const FILES = 20_000;
+const ROUNDS = 3;
 
 export const suite = againstRsync(async (bench, scratch, rsync) => {
   const { service, agent, report } = bench;
@@ -12,15 +13,17 @@ export const suite = againstRsync(async (bench, scratch, rsync) => {
   const { localPath, label } = repo;
   const published = await connectPublishedAdapter(service, scratch);
   const boxes = { ours: await service.box(), published: await service.box() };
+  // A first sync meets a box that has never had one.
+  const fresh = [boxes.ours, ...(await Promise.all(Array.from({ length: ROUNDS - 1 }, () => service.box())))];
   const sync = async (by: Bench["agent"], id: string, dest: string, sentFiles: number) => {
     const result = await by.call("sandbox_sync", { id, localPath, dest });
     if (result.sentFiles !== sentFiles) throw new Error(`Sent ${JSON.stringify(result)}`);
   };
   try {
     const first = await race(
-      3,
+      ROUNDS,
       {
-        ours: (round) => sync(agent, boxes.ours.id, `repo${round}`, FILES + 1),
+        ours: (round) => sync(agent, fresh[round]?.id ?? "", "repo0", FILES + 1),
         published: (round) => sync(published, boxes.published.id, `repo${round}`, FILES + 1),
         rsync: (round) => repo.copy(`copy${round}`),
       },
