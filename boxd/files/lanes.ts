@@ -4,10 +4,12 @@ import { EventEmitter, once } from "node:events";
 import { createServer, Socket } from "node:net";
 import { addAbortSignal } from "node:stream";
 import { Ring } from "../../sync/ring.ts";
+import { SandboxError } from "../../tools/errors.ts";
 import { bind } from "../processes/libc.ts";
 
 const TICKET_BYTES = 36;
 const UNCLAIMED_MS = 60_000;
+const OVERDUE_MS = 10_000;
 
 const fcntl = bind("int fcntl(int fd, int command, int argument)");
 const setsockopt = bind("int setsockopt(int fd, int level, int name, const void *value, unsigned int length)");
@@ -50,9 +52,12 @@ createServer({ pauseOnConnect: true }, admit).listen({ fd: Number(process.env.SB
 
 /** The lane lasts no longer than the service's call. */
 export async function claimLane(ticket: string, signal: AbortSignal): Promise<Lane> {
+  // The caller's lane may have gone to an earlier boxd, and ended with it.
+  const overdue = setTimeout(() => arrivals.emit(ticket), OVERDUE_MS);
   if (!waiting.has(ticket)) await once(arrivals, ticket, { signal });
+  clearTimeout(overdue);
   const lane = waiting.get(ticket);
-  if (!lane) throw new Error("The lane is taken.");
+  if (!lane) throw new SandboxError("connection_lost", "The connection for the files was lost.", "Call again.");
   waiting.delete(ticket);
   clearTimeout(lane.expiry);
   addAbortSignal(signal, lane.socket);

@@ -6,7 +6,7 @@ import { type AddressInfo, connect, createServer as createNetServer } from "node
 import { join } from "node:path";
 import { pipeline, type Writable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { persistently } from "../../sdk/files/box-end.ts";
 import { type ErrorCode, SandboxError } from "../../tools/errors.ts";
 import { envFor } from "../support/mcp.ts";
@@ -15,6 +15,13 @@ import { COMMIT_ALL, DESCRIBE, useFiles } from "./support.ts";
 
 const MiB = 2 ** 20;
 const world = useFiles(["--public-url", "http://boxes.example"]);
+
+/** It waits while the other tests run. */
+let withoutItsLane: Promise<unknown>;
+beforeAll(() => {
+  const route = `/v1/boxes/${world.box.id}/sync/changes?dest=none&lane=${randomUUID()}`;
+  withoutItsLane = world.service.client.request("POST", route).catch((error) => error);
+});
 
 /**
  * An adapter behind a proxy that can cut one transfer. With `lanes` it stands in a box's lanes too. Without, their
@@ -192,4 +199,8 @@ test("a refusal that comes in the middle of an upload reaches the caller", async
   await world.box.sh("rm /work/.sbx/incoming");
   p.here("echo small > big");
   expect((await p.sync()).sentFiles).toBe(1);
+});
+
+test("a sync whose lane never comes is taken for cut, and does not wait for ever", async () => {
+  expect(await withoutItsLane).toMatchObject({ code: "connection_lost" });
 });
