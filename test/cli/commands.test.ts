@@ -88,8 +88,9 @@ test("values are read as the schema has them: numbers, lists, pairs, JSON, files
 });
 
 test("a file of pairs is read as a .env, and a file for a list by its lines", async () => {
-  const pairs = '\uFEFF# Settings\r\nA=1\r\nexport B="x y"\r\n';
-  expect((await launch(["exec", box.id, 'echo "$A|$B"', "--env-file", "-"], pairs).ended).stdout).toBe("1|x y\n");
+  const path = join(service.data, "pairs");
+  writeFileSync(path, '\uFEFF# Settings\r\nA=1\r\nexport B="x y"\r\n');
+  expect((await cli("exec", box.id, 'echo "$A|$B"', "--env-file", path)).stdout).toBe("1|x y\n");
   const { stdout } = await launch(["status", box.id, "--fields-file", "-", "--json"], "size\r\nstatus\r\n").ended;
   expect(JSON.parse(stdout)).toMatchObject({ size: 1, status: "ready" });
 });
