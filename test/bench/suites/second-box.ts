@@ -17,7 +17,7 @@ const VITE = `BROWSER=none exec node_modules/.bin/vite --host --port ${PORT}`;
 const WEB = { name: "web", port: PORT, web: true, cwd: "app", cmd: VITE };
 const NO_IPV6 = "cd /proc/sys/net/ipv6/conf/default || exit 0; echo 1 >disable_ipv6";
 /** For the pool to refill, and for what the last run left to be cleared away. */
-const SETTLING_MS = 300;
+const SETTLING_MS = 500;
 
 interface Stage {
   scratch: string;
@@ -88,10 +88,9 @@ async function measure(bench: Bench, { scratch, engine, browsers }: Stage, app: 
     },
     docker: () => inDocker([]),
     async fork() {
-      const box = await agent.call("sandbox_start", { from });
-      id = box.id;
-      await sync();
-      await open(box.webUrl);
+      // Vite starts after the sync, or the edit would make it load the page twice.
+      ({ id } = await agent.call("sandbox_start", { from, services: [] }));
+      await sync().then(wire).then(open);
     },
     dockerWarm,
   };
