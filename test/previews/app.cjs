@@ -25,6 +25,7 @@ const routes = {
     response.end();
   },
   "/answer": (response, query) => response.writeHead(Number(query.get("status") ?? 200), [...query].flat()).end(),
+  "/wide": (response, query) => response.writeHead(200, { wide: "x".repeat(query.get("kib") * 1024) }).end(),
   "/cut": (response) => response.write("half", () => response.destroy()),
   async "/echo"(response, _query, request) {
     const digest = createHash("sha256");

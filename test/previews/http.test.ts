@@ -64,6 +64,13 @@ describe("what passes", () => {
     expect(seen).toMatch(/<p>first<p>last$/);
   });
 
+  test("headers pass up to their limit in each direction, and no further", async () => {
+    const sent = (kib: number) => get(box.url, keyed({ wide: "x".repeat(kib * 1024) }));
+    const answered = (kib: number) => get(`${box.url}/wide?kib=${kib}`, keyed());
+    const answers = await Promise.all([sent(15), sent(16), answered(127), answered(128)]);
+    expect(answers.map(({ status }) => status)).toEqual([200, 431, 200, 502]);
+  });
+
   test("an answer that was cut is not passed off as whole", async () => {
     await expect(get(`${box.url}/cut`, keyed())).rejects.toThrow();
   });

@@ -17,7 +17,7 @@ interface Options {
 /** The answer's body is unread. Node cannot resolve a preview's host, so this goes to loopback and names it. */
 export async function open(url: string, { method, headers, body }: Options = {}): Promise<IncomingMessage> {
   const { host, port, pathname, search } = new URL(url);
-  const target = { host: "127.0.0.1", port, path: pathname + search, agent: false };
+  const target = { host: "127.0.0.1", port, path: pathname + search, agent: false, maxHeaderSize: 2 ** 18 };
   return (await once(request({ ...target, method, headers: { host, ...headers } }).end(body), "response"))[0];
 }
 
