@@ -2,6 +2,7 @@ import { mkdirSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
+import { membersOf } from "../../boxd/builds/inputs/packages.ts";
 import { Survey } from "../../boxd/builds/inputs/survey.ts";
 import { receivePack } from "../../boxd/builds/pack/receive.ts";
 import { placeOf, unpackBatch } from "../../boxd/builds/pack/unpack.ts";
@@ -143,6 +144,11 @@ const uv = (more = ""): Files => ({
 });
 const PIP = "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt";
 const PNPM = { ...npm(), "pnpm-workspace.yaml": "packages:\r\n  # ours\r\n  - 'libs/*'\r\n  - tools/**\r\n" };
+
+test.for(["\n", "\r\n", "\r"])("a workspace's packages are found when its lines end in %j", (end) => {
+  lay({ "pnpm-workspace.yaml": ["packages:", "  # ours", "  - libs/*", ""].join(end), "libs/a/package.json": "{}" });
+  expect(membersOf(dir)).toEqual([`${dir}/libs/a`]);
+});
 
 test.for<[string, Files, string]>([
   ["npm ci", { ...npm(), "package.json": "\ufeff{}\r\n" }, ".npmrc"],

@@ -32,7 +32,9 @@ export function textOf(path: BytePath): string {
   const real = realPathOf(path);
   const stats = real ? statOf(onDisk(real)) : undefined;
   if (!stats?.isFile() || stats.size > MAX_MANIFEST_BYTES) return "";
-  return readFileSync(onDisk(path), "latin1").replace(/^\xef\xbb\xbf/, "");
+  return readFileSync(onDisk(path), "latin1")
+    .replace(/^\xef\xbb\xbf/, "")
+    .replace(/\r\n?/g, "\n");
 }
 
 export interface Pattern {

@@ -114,7 +114,7 @@ const installers: Installer[] = [
         holds(
           dir,
           ["Gemfile"],
-          /^[^#\r\n]*(\b(gemspec|path|require_relative|load|File|Dir|IO)\b|eval|`|%x)|^[ \t]*require\b/m,
+          /^[^#\n]*(\b(gemspec|path|require_relative|load|File|Dir|IO)\b|eval|`|%x)|^[ \t]*require\b/m,
         ),
     }),
   },

@@ -27,7 +27,7 @@ function manifestIn(folder: BytePath): Manifest | undefined {
 function memberGlobs(dir: BytePath): string[] {
   const { workspaces } = manifestIn(dir) ?? {};
   const listed =
-    /^["']?packages["']?:(.*(?:\r?\n(?:[ \t#\]-].*)?)*)/m.exec(textOf(`${dir}/pnpm-workspace.yaml`))?.[1] ?? "";
+    /^["']?packages["']?:(.*(?:\n(?:[ \t#\]-].*)?)*)/m.exec(textOf(`${dir}/pnpm-workspace.yaml`))?.[1] ?? "";
   const ofPnpm = [...listed.replace(/(^|\s)#.*/g, "").matchAll(/"([^"]+)"|'([^']+)'|([^\s"',[\]-][^\s,\]]*)/g)];
   const globs = [
     Array.isArray(workspaces) ? workspaces : (workspaces?.packages ?? []),
