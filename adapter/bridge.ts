@@ -1,6 +1,7 @@
 import type { ToolSource } from "../mcp/tool-server.ts";
 import type { Client } from "../sdk/client.ts";
 import { createFileTools } from "../sdk/files/index.ts";
+import { stopMarkingAhead } from "../sync/heap.ts";
 import { findTool } from "../tools/index.ts";
 import { withNotes } from "../tools/notes.ts";
 import { overdueCalls } from "../tools/overdue.ts";
@@ -33,6 +34,7 @@ export function createBridge(client: Client, onAnswer: () => void): Pick<ToolSou
       const boxId = (args as { id?: unknown } | undefined)?.id;
       const handler = handlers[name];
       if (handler) {
+        stopMarkingAhead();
         const input = parseArguments(tool.input, args);
         const keyOf = () => JSON.stringify([name, input]);
         const result = await orOverdue(keyOf, Date.now() + waitMs, () => handler(input)).finally(onAnswer);

@@ -43,6 +43,9 @@ const causes: Record<string, [ErrorCode, cause: string, hint?: string]> = {
   EROFS: ["conflict", "A path is read-only", "Name another path."],
 };
 
+/** Node's first date loads its time zones. Its types leave this option out. */
+const undated: object = { sendDate: false };
+
 function failureOf(error: unknown): SandboxError {
   const { code, message } = error as NodeJS.ErrnoException;
   const [failure, cause, hint] = (code && causes[code]) || [];
@@ -79,7 +82,7 @@ async function answer(handlers: Handlers, stream: ServerHttp2Stream, headers: In
   }
   const json = encodeJson(reply);
   if (useTunnel && stream.closed) return useTunnel(stream);
-  stream.respond({ ":status": status, ...json.headers }, { sendDate: false });
+  stream.respond({ ":status": status, ...json.headers }, undated);
   if (useTunnel) {
     stream.off("close", onClose).write(json.bytes);
     return useTunnel(stream);

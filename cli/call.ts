@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { startWithDefaults } from "../adapter/project-file.ts";
 import { Client } from "../sdk/client.ts";
 import { patientCaller } from "../sdk/patient-caller.ts";
+import { stopMarkingAhead } from "../sync/heap.ts";
 import type { Tool } from "../tools/define.ts";
 import { SandboxError } from "../tools/errors.ts";
 import { mistake, tell } from "./failure.ts";
@@ -30,6 +31,7 @@ function checkField({ output }: Tool, path: string): void {
 
 export async function callAndShow(tool: Tool, args: Fields, { json, print }: Format, signal?: AbortSignal) {
   if (print) checkField(tool, print);
+  if (tool.runsIn === "adapter") stopMarkingAhead();
   const isStart = tool.name === "sandbox_start";
   const client = new Client(findService, isStart ? { ...headers, "x-psbx-tool-wait-sec": START_NEWS_SEC } : headers);
   const { call, settled } = patientCaller(client);

@@ -1,13 +1,9 @@
 // The stream between adapter and boxd. A frame is two 32-bit lengths, a JSON head, and raw data. A frame with no head
 // ends the stream, so that one which was cut is never taken for whole.
 import { pipeline } from "node:stream";
-import { setFlagsFromString } from "node:v8";
 import { createGzip } from "node:zlib";
 import { SandboxError } from "../tools/errors.ts";
 import { isTurnOver, nextTurn } from "./turns.ts";
-
-// A flow of buffers past a small heap has V8 mark that heap without pause, at twice the cost of the transfer itself.
-setFlagsFromString("--no-incremental-marking");
 
 export interface Frame<Head> {
   head: Head;

@@ -1,3 +1,4 @@
+import { stopMarkingAhead } from "../../sync/heap.ts";
 import type * as protocol from "../protocol/files.ts";
 import type { Exchange, MessageHandlers } from "../serve.ts";
 import { whileFilesArrive } from "../services/index.ts";
@@ -7,6 +8,7 @@ import { giveBackWhenQuiet } from "./memory.ts";
 const onDemand =
   <Request, Reply>(load: () => Promise<(request: Request, exchange: Exchange) => Reply | Promise<Reply>>) =>
   async (request: Request, exchange: Exchange): Promise<Reply> => {
+    stopMarkingAhead();
     // This marks the end of the bytes that follow a reply.
     exchange.signal.addEventListener("abort", giveBackWhenQuiet);
     try {
