@@ -1,4 +1,4 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import Sqlite from "libsql";
@@ -51,6 +51,19 @@ test("a boot that meets a full disk fails no box, whether or not the disk still 
   failBoots(1);
   writeFileSync(machineOf(id).path(".pid"), "");
   expect(await sh("cat file")).toBe("kept\n");
+});
+
+test("a box never runs on an overlay that the kernel has made read-only", async () => {
+  const { id, sh } = await service.box();
+  await client.call("sandbox_stop", { id });
+  // The kernel clears no folder this deep, and then does as on a full disk.
+  const work = machineOf(id).path("work/work");
+  chmodSync(work, 0o700);
+  mkdirSync(join(work, "a/b/c/d"), { recursive: true });
+  await expect(service.box({ restore: id })).rejects.toThrow("read-only");
+  rmSync(join(work, "a"), { recursive: true });
+  await service.box({ restore: id });
+  expect(await sh("echo written >/etc/file; cat /etc/file")).toBe("written\n");
 });
 
 test("a daemon that ends as it starts is started once more", async () => {
