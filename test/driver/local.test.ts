@@ -7,9 +7,11 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { addressFileOf, readAddress } from "../../sdk/local-home.ts";
 import { createLocalDriver } from "../../server/drivers/local/index.ts";
 import { parseStat } from "../../server/drivers/local/processes.ts";
+import { reserves } from "../../server/drivers/reserves.ts";
 import { portableNode } from "../../server/image/host-node.ts";
 import { seenFromBox } from "../../server/image/host-settings.ts";
 import { claimDataFolder } from "../../server/platform/data-folder.ts";
+import { MIB } from "../../server/platform/sizes.ts";
 import { root, scratchDir } from "../support/service.ts";
 import { driverSuite, limits, patiently, run, useDriver } from "./suite.ts";
 import { cgroupsOf, hostMounts, processesOf, tracesOf } from "./traces.ts";
@@ -139,6 +141,13 @@ test("the pid that a crashed service left is forgotten by the next holder, so `d
   expect(readAddress(data)?.pid).toBe(process.pid);
   expect(claimDataFolder(data)).toBe(true);
   expect(readAddress(data)).toBeUndefined();
+});
+
+test("the host's reserves grow with it, between their bounds", () => {
+  const inMib = (reserve: (total: number) => number, totals: number[]) =>
+    totals.map((total) => reserve(total * MIB) / MIB);
+  expect(inMib(reserves.memory, [2550, 2570, 40_950, 40_970])).toEqual([256, 257, 4095, 4096]);
+  expect(inMib(reserves.disk, [20_460, 20_500, 40_940, 40_980])).toEqual([1024, 1025, 2047, 2048]);
 });
 
 test("no process name can pass for another parent or birth time", () => {

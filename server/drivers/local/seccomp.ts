@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { constants } from "node:os";
+import { boxCapabilities } from "../container/boot.ts";
 
 interface Condition {
   arches?: string[];
@@ -15,10 +16,8 @@ interface Rule {
   excludes?: Condition;
 }
 
-export const capabilities = [
-  ...["AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "NET_RAW"],
-  ...["SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"],
-].map((name) => `CAP_${name}`);
+/** Raw sockets reach no further than the box's own loopback. */
+export const capabilities = [...boxCapabilities, "NET_RAW"].map((name) => `CAP_${name}`);
 
 /** A container's runtime asks for each by name, so an engine needs all. They count only in the box's user namespace. */
 export const engineCapabilities = [

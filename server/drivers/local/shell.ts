@@ -17,6 +17,8 @@ export const hostPath = `${process.env.PATH}:/usr/local/sbin:/usr/sbin:/usr/bin:
 /** Where AppArmor restricts user namespaces, set-up allows them to this copy of unshare alone. */
 export const ownUnshare = `/usr/local/libexec/parallelsandbox/unshare-${process.getuid?.()}`;
 
+const ownerEnv = { ...process.env, PATH: hostPath, LC_ALL: "C" };
+
 interface ShellOptions extends SpawnOptions {
   /** Flags of unshare(1), for namespaces of the script's own. */
   unshare?: string[];
@@ -29,7 +31,7 @@ export function ownerShell(script: string, args: string[], options: ShellOptions
   const flags = [...(isRoot ? [] : ["--map-auto", "--map-root-user"]), ...(options.unshare ?? [])];
   const unshare = flags.length > 0 ? [existsSync(ownUnshare) ? ownUnshare : "unshare", ...flags] : [];
   const [program = "", ...rest] = [...(options.through ?? []), ...unshare, "sh", "-ec", script, "sh", ...args];
-  return spawn(program, rest, { cwd: "/", ...options, env: { ...process.env, PATH: hostPath, LC_ALL: "C" } });
+  return spawn(program, rest, { cwd: "/", ...options, env: ownerEnv });
 }
 
 /**

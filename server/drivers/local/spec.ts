@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { imagePath } from "../../image/index.ts";
 import { MIB } from "../../platform/sizes.ts";
+import { boxEnvironment } from "../container/boot.ts";
 import type { Limits } from "../driver.ts";
 import { type Cgroup, canLimit } from "./cgroup.ts";
 import { capabilities, seccompFilter } from "./seccomp.ts";
@@ -78,22 +78,14 @@ export function runtimeSpec(id: string, limits: Limits, layer: string, cgroup?: 
     // The margin is for thread stacks, which count as data though they are mostly untouched.
     ...(canLimit(cgroup, "memory") ? [] : [rlimit("DATA", limits.memoryBytes + 256 * MIB)]),
   ];
-  const env = {
-    PATH: imagePath,
-    HOME: "/root",
-    LANG: "C.UTF-8",
-    DISPLAY: ":99",
-    SBX_BOX_ID: id,
-    SBX_LISTEN_FD: 3,
-    SBX_TASKS: limits.tasks,
-  };
+  const env = { ...boxEnvironment(id, limits), SBX_LISTEN_FD: 3 };
   return {
     ociVersion: "1.0.2",
     hostname: id,
     root: { path: join(stage, "root") },
     process: {
       user: { uid: 0, gid: 0, umask: 0o022 },
-      args: [hasOwnNode ? "/.sbx/node/bin/node" : "/usr/bin/node", "--v8-pool-size=1", "/.sbx/boxd/load.cjs"],
+      args: [hasOwnNode ? "/.sbx/node/bin/node" : "/usr/bin/node", "/.sbx/boxd/load.cjs"],
       cwd: "/",
       env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
       capabilities: { bounding: capabilities, effective: capabilities, permitted: capabilities },
