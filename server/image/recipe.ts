@@ -62,6 +62,8 @@ function files(host: HostSettings, node?: HostNode): Record<string, string> {
     "etc/hosts": lines("127.0.0.1 localhost", "::1 ip6-localhost ip6-loopback"),
     "etc/resolv.conf": lines(`nameserver ${NAME_SERVER}`),
     "etc/apt/apt.conf.d/90box": lines('Acquire::Languages "none";', ...host.aptChecks),
+    // boxd runs on it, so a box that removed it could not boot again.
+    ...(!node && { "etc/apt/apt.conf.d/90node": lines('pkgCacheGen::ForceEssential { "apt"; "nodejs"; };') }),
     "usr/local/bin/fallocate": fallocate,
     [node ? "opt/node/lib/node_modules/npm/npmrc" : "etc/npmrc"]: npmrc,
     ...(host.mirror && { "etc/apt/sources.list": lines(...sources(host, seenFromBox)) }),
