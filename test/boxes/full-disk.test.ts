@@ -4,6 +4,7 @@ import { join } from "node:path";
 import Sqlite from "libsql";
 import { afterAll, afterEach, expect, test } from "vitest";
 import { Machine } from "../../server/drivers/local/machine.ts";
+import { outputOf, ownerShell } from "../../server/drivers/local/shell.ts";
 import { asSandboxError } from "../../tools/errors.ts";
 import { eventually, root, scratchDir, useService } from "../support/service.ts";
 
@@ -35,8 +36,11 @@ async function powerOff(id: string): Promise<void> {
   await eventually(async () => expect(machineOf(id).state()).toBe("off"));
 }
 
-test("a write that finds no space names the disk", async () => {
-  expect(asSandboxError(await writeFile("/dev/full", "a").catch((error) => error)).code).toBe("disk_full");
+test.each([
+  ["the service's", () => writeFile("/dev/full", "a")],
+  ["a script's", () => outputOf(ownerShell("head -c1 /dev/zero >/dev/full", []))],
+])("%s write that finds no space names the disk", async (_whose, write) => {
+  expect(asSandboxError(await write().catch((error) => error)).code).toBe("disk_full");
 });
 
 test("a boot that meets a full disk fails no box, whether or not the disk still is full", async () => {

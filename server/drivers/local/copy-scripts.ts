@@ -28,6 +28,8 @@ compare() {
 overlay() {
   mkdir "$new/tree" "$new/work" "$new/view"
   mount -n -t overlay -o "lowerdir=$1,upperdir=$new/tree,workdir=$new/work,${overlayOptions},volatile,nosymfollow" saved "$new/view"
+  # On a full disk it comes up read-only.
+  [ -w "$new/view" ] || { echo full; exit; }
 }
 apply() {
   (cd "$2"; xargs -0r rm -rf --) <"$new/going"

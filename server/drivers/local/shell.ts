@@ -56,6 +56,7 @@ export async function outputOf(child: ChildProcess): Promise<string> {
     child.stdout ? text(child.stdout) : "",
     child.stderr ? text(child.stderr) : "",
   ]);
-  if (!ok) throw new Error(complaint.trim().slice(-2000) || `${child.spawnfile} failed.`);
-  return output;
+  if (ok) return output;
+  const code = complaint.includes("No space left on device") ? "ENOSPC" : undefined;
+  throw Object.assign(new Error(complaint.trim().slice(-2000) || `${child.spawnfile} failed.`), { code });
 }
