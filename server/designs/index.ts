@@ -44,6 +44,7 @@ interface Drawn {
 }
 
 const FOR_GOOD_MS = 36_500 * DAY_MS;
+const MAX_VERSIONS = 20_000;
 const MAX_WARNINGS = 20;
 
 const lockOf = ({ accountId, kind, topic }: Record<"accountId" | "kind" | "topic", string>) =>
@@ -71,8 +72,12 @@ export function createDesigns(context: Context, dependencies: Dependencies) {
   async function publish(kind: DesignKind, { input, box }: Prepared, drawn: Drawn, call: Call) {
     const { boards = [], tables = [], warnings } = drawn;
     const [{ accountId }, { topic, note }, conversationId] = [call.caller, input, call.conversationId ?? null];
+    if ((await store.countVersions(accountId)) >= MAX_VERSIONS) {
+      const hint = "Delete a design that is no longer needed, in the app or with design_delete.";
+      throw new SandboxError("over_limit", `An account keeps at most ${MAX_VERSIONS} versions of designs.`, hint);
+    }
     const pngs = await Promise.all(boards.map(({ svg, view }) => toPng(svg, view, FOR_AGENTS)));
-    const file = { name: `${kind}.png`, contentType: "image/png", maxBytes: Infinity, keepMs: FOR_GOOD_MS };
+    const file = { name: `${kind}.png`, contentType: "image/png", maxBytes: Infinity, keepMs: FOR_GOOD_MS, room: null };
     const cover = pngs[0] && (await downloads.save(call, { ...file, content: Readable.from([pngs[0]]) }));
     const content: VersionContent = { boards: boards.map(({ view }) => view), tables };
     if (box) await boxes.touch(box, conversationId);

@@ -64,6 +64,12 @@ export function createDesignStore({ blobs, ...context }: Context) {
 
     remove: (id: string) => db.deleteFrom("designs").where("id", "=", id).execute(),
 
+    async countVersions(accountId: string): Promise<number> {
+      const own = db.selectFrom("designs").select("id").where("accountId", "=", accountId);
+      const all = db.selectFrom("designVersions").select(db.fn.countAll().as("count")).where("designId", "in", own);
+      return Number((await all.executeTakeFirstOrThrow()).count);
+    },
+
     /** One statement, so that no two calls get the same number. */
     nextVersion: (design: Pick<Design, "accountId" | "kind" | "topic">): Promise<Key> =>
       db

@@ -10,6 +10,7 @@ import { isLoopback } from "../../sdk/loopback.ts";
 import { messageOf, SandboxError } from "../../tools/errors.ts";
 import { repeat } from "../platform/time.ts";
 import type { Settings } from "../settings.ts";
+import { dropIfStalled } from "./stalls.ts";
 
 const RELOAD_MS = 60_000;
 // An upload of many gigabytes is one request, and an agent thinks for a while between two calls.
@@ -69,6 +70,7 @@ function classesFor(app: Express) {
 const otherSitesFirst =
   (app: Express, otherSites: OtherSites): RequestListener =>
   (request, response) => {
+    dropIfStalled(request, response);
     const serve = otherSites(request);
     if (!serve || !isWelcome(app, request)) return app(request, response);
     const { socket, headers } = request;

@@ -9,6 +9,7 @@ import type { Migrations } from "../platform/database.ts";
 import { guardedBy } from "../platform/guard.ts";
 import { newId } from "../platform/ids.ts";
 import { HOUR_MS, iso } from "../platform/time.ts";
+import { checkRoom, type Room } from "./rooms.ts";
 
 interface Download {
   id: string;
@@ -17,20 +18,26 @@ interface Download {
   contentType: string;
   bytes: number;
   keptUntil: number;
+  room: Room | null;
 }
+
+type Content = AsyncIterable<Uint8Array>;
 
 export interface NewDownload {
   name: string;
   /** Leave it out unless the service made the bytes or has checked them. */
   contentType?: string;
-  content: AsyncIterable<Uint8Array>;
+  content: Content;
   /** A box may send without end. */
   maxBytes: number;
   /** Default: as long as its first URL lasts. */
   keepMs?: number;
+  /** What it counts against. Null if its feature has a limit of its own. */
+  room?: Room | null;
 }
 
 const URL_LIFE_MS = HOUR_MS;
+const COUNT_EVERY_BYTES = 16 * 2 ** 20;
 
 export const downloadMigrations: Migrations = {
   async "downloads-1"(db) {
@@ -44,6 +51,10 @@ export const downloadMigrations: Migrations = {
       .addColumn("keptUntil", "bigint", (column) => column.notNull())
       .execute();
     await db.schema.createIndex("downloadsByExpiry").on("downloads").column("keptUntil").execute();
+  },
+  async "downloads-2"({ schema }) {
+    await schema.alterTable("downloads").addColumn("room", "text").execute();
+    await schema.createIndex("downloadsByRoom").on("downloads").columns(["accountId", "room", "bytes"]).execute();
   },
 };
 
@@ -59,18 +70,40 @@ export function createDownloads({ blobs, keyFor, replicas, ...context }: Context
     return { url: `${origin}/v1/downloads/${id}/${encodeURIComponent(name)}?${query}`, expiresAt: iso(expires) };
   }
 
+  /** A file counts while it arrives, so that many at once get no further than one after another. */
+  async function* counted({ id, accountId }: Pick<Download, "id" | "accountId">, room: Room, content: Content) {
+    let [bytes, noted] = [0, -Infinity];
+    async function note() {
+      noted = bytes;
+      await db.updateTable("downloads").set({ bytes }).where("id", "=", id).execute();
+      const files = db.selectFrom("downloads").where((eb) => eb.and({ accountId, room }));
+      const total = files.select(({ fn }) => [fn.sum("bytes").as("bytes"), fn.countAll().as("files")]);
+      checkRoom(room, await total.executeTakeFirstOrThrow());
+    }
+    for await (const chunk of content) {
+      bytes += chunk.length;
+      if (bytes > noted + COUNT_EVERY_BYTES) await note();
+      yield chunk;
+    }
+    if (bytes > noted) await note();
+  }
+
   async function save(
     call: { origin: string; caller: { accountId: string } },
-    { name, contentType, content, maxBytes, keepMs = URL_LIFE_MS }: NewDownload,
+    { name, contentType, content, maxBytes, keepMs = URL_LIFE_MS, room = "downloads" }: NewDownload,
   ) {
     const id = newId("dl_");
     const row = { id, accountId: call.caller.accountId, name, contentType: contentType ?? "application/octet-stream" };
     // The row comes first, so that what a crash leaves behind is swept too.
     await db
       .insertInto("downloads")
-      .values({ ...row, bytes: 0, keptUntil: Date.now() + HOUR_MS })
+      .values({ ...row, room, bytes: 0, keptUntil: Date.now() + HOUR_MS })
       .execute();
-    const bytes = await blobs.put(blobOf(id), capped(content, maxBytes));
+    const allowed = capped(room ? counted(row, room, content) : content, maxBytes);
+    const bytes = await blobs.put(blobOf(id), allowed).catch(async (error) => {
+      await discard(id);
+      throw error;
+    });
     const link = urlOf(call, row);
     await db
       .updateTable("downloads")
@@ -125,7 +158,7 @@ export function createDownloads({ blobs, keyFor, replicas, ...context }: Context
   return { save, urlOf, open, discard, router };
 }
 
-async function* capped(content: AsyncIterable<Uint8Array>, maxBytes: number) {
+async function* capped(content: Content, maxBytes: number) {
   let total = 0;
   for await (const chunk of content) {
     total += chunk.length;

@@ -1,5 +1,6 @@
 import type { OutputOf } from "../../tools/index.ts";
 import type { Boxes } from "../boxes/index.ts";
+import { eachDay } from "../platform/allowances.ts";
 import type { Handlers } from "../platform/call.ts";
 import type { Context } from "../platform/context.ts";
 import type { Migrations } from "../platform/database.ts";
@@ -23,10 +24,12 @@ export const feedbackMigrations: Migrations = {
 
 export function createFeedback(context: Context, { boxes, secrets }: { boxes: Boxes; secrets: Secrets }) {
   const db = context.db.withTables<{ feedback: { sequence: number; accountId: string; entry: string } }>();
+  const countEntry = eachDay(2000, "entries of feedback");
 
   const handlers: Handlers<"sandbox_feedback" | "feedback_list"> = {
     async sandbox_feedback({ id, ...texts }, { caller: { accountId, name }, client }) {
       if (id) await boxes.find(accountId, id);
+      await countEntry(accountId);
       // The operator may belong to another account.
       const masker = await secrets.maskerOf(accountId);
       const masked = Object.fromEntries(Object.entries(texts).map(([field, text]) => [field, masker.text(text)]));

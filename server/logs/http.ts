@@ -2,6 +2,7 @@ import { type RequestHandler, Router } from "express";
 import { SandboxError } from "../../tools/errors.ts";
 import { projectCreate, projectSourcemaps } from "../../tools/logs.ts";
 import { parseArguments } from "../../tools/validate.ts";
+import { atOnce } from "../platform/allowances.ts";
 import { sendBrowserScript } from "../platform/browser-scripts.ts";
 import type { Route } from "../platform/call.ts";
 import { guardedBy } from "../platform/guard.ts";
@@ -49,6 +50,9 @@ export const pageRouter = (projects: Projects, ingest: Ingest): Router =>
       response.json({ ok: true, rows: rows.length });
     });
 
+/** Each holds a whole map in memory. */
+const inAccount = atOnce(8, "uploads of source maps");
+
 export const projectRoutes = (projects: Projects, maps: MapStore): Route[] => [
   {
     method: "post",
@@ -65,7 +69,7 @@ export const projectRoutes = (projects: Projects, maps: MapStore): Route[] => [
     tool: projectSourcemaps,
     async handle(request, _response, { caller }) {
       const { id } = await projects.find(caller.accountId, String(request.params.project));
-      return { json: await takeMaps(maps, id, multipartUpload(request)) };
+      return { json: await inAccount(caller.accountId, () => takeMaps(maps, id, multipartUpload(request))) };
     },
   },
 ];

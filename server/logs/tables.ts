@@ -135,4 +135,7 @@ export const logMigrations: Migrations = {
   async "logs-2"(db) {
     if (db.getExecutor().adapter instanceof PostgresAdapter) await sql.raw(postgresSchema).execute(db);
   },
+
+  "logs-3": ({ schema }) =>
+    schema.createIndex("mappedScriptsByAge").on("mappedScripts").columns(["source", "keptAt"]).execute(),
 };

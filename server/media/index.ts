@@ -42,7 +42,7 @@ export function createMedia(context: Context, { downloads, secrets }: { download
     const files = await Promise.all(
       items.map(async ({ kind, content }): Promise<KeptFile> => {
         const { extension, ...limits } = kinds[kind];
-        const file = { name: `${kind}.${extension}`, content, keepMs, ...limits };
+        const file = { name: `${kind}.${extension}`, content, keepMs, room: null, ...limits };
         const { id, name, bytes } = await downloads.save({ origin: "", caller: { accountId } }, file);
         return { kind, id, name, bytes };
       }),

@@ -6,6 +6,7 @@ import type { NoteView } from "../../tools/notes.ts";
 import type { App } from "../app/index.ts";
 import type { Boxes } from "../boxes/index.ts";
 import type { Conversations } from "../conversations/index.ts";
+import { eachDay } from "../platform/allowances.ts";
 import type { Box, Call, Caller, Handlers } from "../platform/call.ts";
 import type { Context } from "../platform/context.ts";
 import type { Secrets } from "../secrets/index.ts";
@@ -15,6 +16,8 @@ export type { NewNote } from "./store.ts";
 export { noteMigrations } from "./tables.ts";
 
 const THREADS_IN_STATUS = 20;
+/** A thread is always shown whole. */
+const MAX_REPLIES = 200;
 
 /** A note is handed over once, so a dashboard that only looks on must not use it up. */
 const isAgent = (caller: Caller) =>
@@ -29,10 +32,13 @@ interface Dependencies {
 
 export function createNotes(context: Context, { app, boxes, conversations, secrets }: Dependencies) {
   const store = createNoteStore(context, secrets);
+  const countNote = eachDay(10_000, "notes");
 
   async function threadOf(box: Box, noteId: string) {
     const note = await store.find(box.accountId, noteId);
-    return { ...note, id: note.replyTo ?? note.id };
+    const id = note.replyTo ?? note.id;
+    if ((await store.countReplies(id)) < MAX_REPLIES) return { ...note, id };
+    throw new SandboxError("over_limit", `A thread has at most ${MAX_REPLIES} replies.`, "Leave replyTo out.");
   }
 
   /** Whether this call may stand in for the conversation that asked: it is that one, or that one has gone. */
@@ -67,6 +73,7 @@ export function createNotes(context: Context, { app, boxes, conversations, secre
         const { accountId, boxId } = first;
         if (!reaches(caller, boxId)) throw new SandboxError("not_found", "This box has no such note.");
         const author = client?.split("/")[0] ?? "Agent";
+        await countNote(accountId);
         await store.add([
           { accountId, boxId, replyTo: first.id, text, author, writer: "agent", deliveredAt: Date.now() },
         ]);
@@ -79,6 +86,7 @@ export function createNotes(context: Context, { app, boxes, conversations, secre
       const { accountId, conversationId } = box;
       const first = replyTo ? await threadOf(box, replyTo) : undefined;
       const note = { accountId, boxId: box.id, conversationId, replyTo: first?.id ?? null, text };
+      await countNote(accountId);
       const [noteId = ""] = await store.add([{ ...note, author: caller.name, writer: "member" }]);
       if (first) await store.setResolved(first, false);
       return { noteId };

@@ -97,6 +97,9 @@ export function createNoteStore({ topics, ...context }: Context, secrets: Secret
       throw new SandboxError("not_found", `replyTo: there is no note ${id}.`, "Use an id from fromHuman.");
     },
 
+    countReplies: async (id: string) =>
+      (await db.selectFrom("notes").select("id").where("replyTo", "=", id).execute()).length,
+
     async setResolved(first: Pick<Note, "id" | "accountId" | "boxId">, isResolved: boolean): Promise<void> {
       await db
         .updateTable("notes")

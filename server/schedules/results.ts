@@ -6,7 +6,12 @@ import { DAY_MS } from "../platform/time.ts";
 import type { Parts, Result } from "./parts.ts";
 import type { Run } from "./tables.ts";
 
-const PATCH = { name: "changes.patch", maxBytes: 64 * 2 ** 20, keepMs: 366 * DAY_MS };
+const PATCH = {
+  name: "changes.patch",
+  maxBytes: 64 * 2 ** 20,
+  keepMs: 366 * DAY_MS,
+  room: "schedules' patches",
+} as const;
 
 /** Resolves to its `patchId`. */
 export async function savePatch({ boxes, downloads }: Parts, boxId: string, path: string): Promise<string> {

@@ -11,6 +11,8 @@ import { digestOf, newSecret } from "./secrets.ts";
 import type { SignInDatabase } from "./tables.ts";
 
 const SESSION_MS = 30 * DAY_MS;
+/** Past it the oldest ends, since a refusal would lock its member out. */
+const MAX_SESSIONS = 1000;
 
 const asCredential = ({ id, memberId }: { id: string; memberId: string }): Credential => ({
   memberId,
@@ -60,6 +62,8 @@ export function createSessions(db: SignInDatabase, settings: Settings, cookies: 
       const [id, secret, createdAt] = [newId("ses_"), newSecret(), Date.now()];
       const row = { id, hash: digestOf(secret), memberId, createdAt, expiresAt: createdAt + SESSION_MS };
       await db.insertInto("sessions").values(row).execute();
+      const own = db.selectFrom("sessions").select("id").where("memberId", "=", memberId).orderBy("createdAt", "desc");
+      await end(db.deleteFrom("sessions").where("id", "in", own.offset(MAX_SESSIONS).limit(MAX_SESSIONS)));
       cookies.set(response, "session", secret, SESSION_MS);
       return asCredential(row);
     },

@@ -1,4 +1,5 @@
 // Limits that are too large or too long to reach through a service, each from both sides, on the part that keeps it.
+
 import type { Request } from "express";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { startWithDefaults } from "../../adapter/project-file.ts";
@@ -7,6 +8,7 @@ import { announceLog, takeNews } from "../../boxd/screen/news.ts";
 import { ParallelSandbox } from "../../sdk/index.ts";
 import { agentState } from "../../server/conversations/presence.ts";
 import { createThrottle } from "../../server/credits/throttle.ts";
+import { eachDay } from "../../server/platform/allowances.ts";
 import type { Caller } from "../../server/platform/call.ts";
 import { alone, neverAborted } from "../../server/platform/replicas.ts";
 import { planFor } from "../../server/schedules/ticks.ts";
@@ -53,6 +55,15 @@ test("an account may make four keys' worth of calls in a minute", async () => {
   expect(await countTaken(call)).toBe(0);
   vi.advanceTimersByTime(1);
   expect(await countTaken(call)).toBe(40);
+});
+
+test("a day's allowance is each account's own, and comes back after 24 hours", async () => {
+  const count = eachDay(10, "notes");
+  expect([await countTaken(() => count("a")), await countTaken(() => count("b"))]).toEqual([10, 10]);
+  vi.advanceTimersByTime(24 * 3_600_000 - 1);
+  await expect(count("a")).rejects.toThrow("its 10 notes for the day");
+  vi.advanceTimersByTime(1);
+  expect(await countTaken(() => count("a"))).toBe(10);
 });
 
 test.for([

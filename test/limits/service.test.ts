@@ -2,6 +2,7 @@
 import { beforeEach, describe, expect, test } from "vitest";
 import { receiver, status } from "../notifications/support.ts";
 import { column } from "../operating/support.ts";
+import { png, put } from "../reports/support.ts";
 import { ageRecords } from "../signin/support.ts";
 import { eventually, useService } from "../support/service.ts";
 import { type Actor, asPerson, codeOf, newAccount } from "../teams/support.ts";
@@ -20,7 +21,7 @@ beforeEach(async () => {
 function addRows(table: string, count: number, row: Record<string, string | number>): void {
   const numbers = `with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < ${count})`;
   const source = `(select n, '${owner.id}' || n as unique_ from numbers)`;
-  const values = table === "secrets" ? row : { id: "unique_", ...row };
+  const values = ["secrets", "designVersions"].includes(table) ? row : { id: "unique_", ...row };
   ageRecords(
     service,
     `${numbers} insert into ${table} (${Object.keys(values)}) select ${Object.values(values)} from ${source}`,
@@ -99,6 +100,63 @@ test("a webhook is tried again after 1, 5 and 30 minutes and 2, 5, 10 and 24 hou
     const at = Date.parse(`${retried[index]?.nextAttemptAt}`);
     expect([at >= began + minutes * 60_000, at <= Date.now() + minutes * 66_000], `${minutes}`).toEqual([true, true]);
   }
+});
+
+test.for([
+  ["20 GiB", 1, 20 * 2 ** 30 - 40 * 2 ** 20],
+  ["100,000 files", 99_999, 0],
+] as const)("an account's downloads come to %s, also when they arrive at once", async ([, count, bytes]) => {
+  const { id } = await owner.call("sandbox_start", {});
+  await owner.call("sandbox_exec", { id, cmd: "truncate -s 40M large; echo > small" });
+  const file = { accountId: `'${owner.id}'`, name: "''", contentType: "''", keptUntil: 9e12 };
+  addRows("downloads", count, { ...file, room: "'downloads'", bytes });
+  const get = (path: string) => codeOf(owner.call("sandbox_get", { id, path }));
+  const codes = await Promise.all([get("large"), get("large")]);
+  // Each may have been refused for the other's sake.
+  if (!codes.includes("ok")) codes[0] = await get("large");
+  expect([...codes.sort(), await get("small")]).toEqual(["ok", "over_limit", "over_limit"]);
+  const kept = `select count(*) from downloads where accountId = '${owner.id}'`;
+  expect(column(service.data, kept)).toEqual([count + 1]);
+  ageRecords(service, `delete from downloads where accountId = '${owner.id}'`);
+});
+
+test("an account's reports keep 20 GiB of files, and then still take words", async () => {
+  const [{ reviewId }, { headers }] = [await owner.call("sandbox_schema", anyDesign), await asPerson(owner)];
+  const a = new Blob([await png("teal")], { type: "image/png" });
+  const file = { accountId: `'${owner.id}'`, name: "''", contentType: "''", keptUntil: 9e12 };
+  addRows("downloads", 1, { ...file, room: "'reports'' files'", bytes: 20 * 2 ** 30 - a.size });
+  const link = `${service.url}/r/${reviewId}`;
+  const send = () => put(link, { attachments: ["a"] }, { files: { a }, headers });
+  expect([await send(), await send(), await put(link, { text: "Words" }, { headers })]).toMatchObject([
+    { status: 200 },
+    { status: 409, error: expect.stringContaining("20 GiB") },
+    { status: 200 },
+  ]);
+});
+
+test("20,000 versions of designs", async () => {
+  const { designId } = await owner.call("sandbox_schema", anyDesign);
+  const version = { designId: `'${designId}'`, version: "-n", input: "''", content: "''", createdAt: 9e12 };
+  addRows("designVersions", 19_998, version);
+  const draw = () => owner.call("sandbox_schema", { ...anyDesign, topic: "Another" });
+  expect(await codesOf(2, draw)).toEqual({ ok: 1, over_limit: 1 });
+  ageRecords(service, "delete from designVersions where version < 0");
+});
+
+test("a thread has 200 replies", async () => {
+  const [{ id }, person] = [await owner.call("sandbox_start", {}), await asPerson(owner)];
+  const { noteId } = (await person.callUnchecked("note_send", { id, text: "a" })) as { noteId: string };
+  const texts = { accountId: "'a'", text: "'a'", author: "'a'", writer: "'agent'" };
+  addRows("notes", 199, { ...texts, sequence: "n", replyTo: `'${noteId}'` });
+  const reply = () => owner.call("sandbox_say", { id, text: "b", replyTo: noteId });
+  expect(await codesOf(2, reply)).toEqual({ ok: 1, over_limit: 1 });
+});
+
+test("a member's oldest sign-in ends when they have over 1,000", async () => {
+  const oldest = await asPerson(owner);
+  addRows("sessions", 998, { hash: "unique_", memberId: `'${ownerId}'`, createdAt: 9e12, expiresAt: 9e12 });
+  const afterAnother = () => asPerson(owner).then(() => oldest.callUnchecked("whoami", {}));
+  expect(await codesOf(2, afterAnother)).toEqual({ ok: 1, unauthorized: 1 });
 });
 
 test("100 log projects", async () => {

@@ -1,8 +1,9 @@
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
+import { request } from "node:http";
 import { join } from "node:path";
 import Sqlite from "libsql";
 import { expect, test } from "vitest";
-import { ageRecords } from "../signin/support.ts";
 import { eventually, useService } from "../support/service.ts";
 import { mapTo, newProject, ORIGIN, post } from "./support.ts";
 
@@ -68,8 +69,6 @@ test("an upload with one bad part changes nothing, and names the part", async ()
   const refusal = async (sent: Promise<Response>) => (await (await sent).json()).error;
   expect(await refusal(upload("1", { ...good, "/b.js.map": "let b", "/c.js.map": "{}" }))).toContain("/b.js is not a");
   expect(await refusal(upload("1", { ...good, "/b.js.map": Buffer.alloc(65 * 2 ** 20) }))).toContain("over 64 MiB");
-  const hollow = `{"version":3,"sections":[{"offset":{"line":1e9,"column":0},"map":${mapTo("a.ts")}}]}`;
-  expect(await refusal(upload("1", { ...good, "/b.js.map": hollow }))).toContain("over 10000000 lines");
   expect(await refusal(upload("", good))).toMatch(/^release:/);
   expect(await refusal(upload("1", {}))).toContain("no map");
   expect(await refusal(post(service, `/v1/projects/${project}/sourcemaps`, "{}"))).toContain("content type");
@@ -80,7 +79,7 @@ test("a project keeps its newest 1 GiB of maps, and an upload that is refused pu
   const { id: project, log, upload } = await newProject(service);
   await log({ level: "error", msg: "no", stack, release: "1" });
   await upload("1", { "/assets/app.js.map": mapTo("live.ts") });
-  ageRecords(service, `update sourceMaps set bytes = ${2 ** 30 - 2 ** 14}, keptAt = 1 where source = '${project}'`);
+  await service.sql(`update "sourceMaps" set bytes = ${2 ** 30 - 2 ** 14}, "keptAt" = 1 where source = '${project}'`);
   for (const [maps, status, isKept] of [
     [{ "/a.js.map": mapTo("a.ts") }, 200, true],
     [{ "/b.js.map": mapTo("b".repeat(20_000)), "/c.js.map": "let c" }, 400, true],
@@ -89,6 +88,54 @@ test("a project keeps its newest 1 GiB of maps, and an upload that is refused pu
     expect((await upload("2", maps)).status).toBe(status);
     expect(Boolean((await errorsOf(project))[0]?.stackResolved)).toBe(isKept);
   }
+});
+
+test("a map has 2 million lines, and those that its sections skip cost nothing", async () => {
+  const { id: project, log, upload } = await newProject(service);
+  const withLines = (lines: number) => ({ "/a.js.map": JSON.stringify({ sources: [], mappings: ";".repeat(lines) }) });
+  expect((await upload("1", withLines(2_000_000))).status).toBe(200);
+  expect((await (await upload("1", withLines(2_000_001))).json()).error).toContain("over 2000000 lines");
+  const section = (line: number, column: number, map: string) => ({ offset: { line, column }, map: JSON.parse(map) });
+  const inner = JSON.stringify({ sections: [section(0, 0, mapTo("b.ts")), section(0, 5, mapTo("c.ts"))] });
+  await upload("1", {
+    "/a.js.map": JSON.stringify({ sections: [section(0, 0, mapTo("a.ts")), section(1e8, 10, inner)] }),
+  });
+  const places = ["1:1", "100000001:11", "100000001:15", "100000001:16"];
+  await log({
+    level: "error",
+    msg: "no",
+    release: "1",
+    stack: places.map((at) => `at ${ORIGIN}/a.js:${at}`).join("\n"),
+  });
+  expect((await errorsOf(project))[0]?.stackResolved?.match(/\w\.ts/g)).toEqual(["a.ts", "b.ts", "b.ts", "c.ts"]);
+});
+
+test("a project keeps the newest 200,000 scripts of its releases", async () => {
+  const { id: project, log, upload } = await newProject(service);
+  await log({ level: "error", msg: "no", stack, release: "1" });
+  await upload("1", { "/assets/app.js.map": mapTo("oldest.ts") });
+  await service.sql(`update "mappedScripts" set "keptAt" = 1 where source = '${project}'`);
+  await service.sql(`with recursive numbers(n) as (select 2 union all select n + 1 from numbers where n < 199999)
+    insert into "mappedScripts" (source, version, script, "mapPath", "keptAt") select '${project}', n, '', '', n from numbers`);
+  for (const [release, isKept] of Object.entries({ a: true, b: false })) {
+    expect((await upload(release, { "/a.js.map": mapTo("a.ts") })).status).toBe(200);
+    expect(Boolean((await errorsOf(project))[0]?.stackResolved)).toBe(isKept);
+  }
+});
+
+test("an account has 8 uploads of maps at once, and one that is cut gives its place back", async () => {
+  const { id: project, upload } = await newProject(service);
+  const headers = { authorization: `Bearer ${service.key}`, "content-type": "multipart/form-data; boundary=a" };
+  const stalled = Array.from({ length: 9 }, () => {
+    const sending = request(`${service.url}/v1/projects/${project}/sourcemaps`, { method: "POST", headers });
+    sending.on("error", () => {}).write("--a");
+    return sending;
+  });
+  const [refusal] = await Promise.race(stalled.map((sending) => once(sending, "response")));
+  expect(refusal.statusCode).toBe(429);
+  for (const sending of stalled) sending.destroy();
+  const eight = () => Promise.all(Array.from({ length: 8 }, () => upload("1", { "/a.js.map": mapTo("a.ts") })));
+  await eventually(async () => expect((await eight()).map(({ status }) => status)).toEqual(Array(8).fill(200)));
 });
 
 test("a batch has 1,000 rows and 1 MiB, each field is cut at its length, and a result ends at 256 KiB", async () => {

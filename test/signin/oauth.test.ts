@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { Client } from "../../sdk/client.ts";
+import { column } from "../operating/support.ts";
 import { sees } from "../support/browser.ts";
 import { connectHttp } from "../support/mcp.ts";
 import { eventually, useService } from "../support/service.ts";
@@ -42,6 +43,23 @@ const ELSEWHERE = "127.0.0.2";
 const passHours = (hours: number) =>
   ageRecords(service, `update oauthRecords set replacedAt = replacedAt - ${hours * 3_600_000}`);
 const idOf = async (api: Client) => (await api.call("whoami", {})).credentialId;
+
+test("a member's least used client signs in again when they have over 1,000", async () => {
+  await signIn();
+  ageRecords(
+    service,
+    `update oauthConnections set refreshedAt = 9e12;
+    with recursive numbers(n) as (select count(*) + 1 from oauthConnections union all select n + 1 from numbers where n < 999)
+    insert into oauthConnections (id, accountId, memberId, name, scope, createdAt)
+    select 'old' || n, accountId, memberId, '', '', ${Date.now()} - n from numbers, (select * from oauthConnections limit 1)`,
+  );
+  for (const kept of [["old999"], []]) {
+    await signIn();
+    expect(column(service.data, "select id from oauthConnections where id = 'old999'")).toEqual(kept);
+    expect(column(service.data, "select count(*) from oauthConnections")).toEqual([1000]);
+  }
+  ageRecords(service, "delete from oauthConnections");
+});
 
 describe("redirects", () => {
   test("a loopback redirect may add a port, and brings back the state and the issuer", async () => {

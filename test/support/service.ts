@@ -7,9 +7,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { sql } from "kysely";
 import { afterAll, beforeAll } from "vitest";
 import { Client } from "../../sdk/client.ts";
 import { keyFileOf, readAddress } from "../../sdk/local-home.ts";
+import { openSqlite } from "../../server/platform/database.ts";
 import type { ArgumentsOf } from "../../tools/index.ts";
 import { sharedEnv } from "../replicas/shared-env.ts";
 
@@ -105,6 +107,21 @@ export class TestService {
   async kill(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
     this.process.kill(signal);
     await once(this.process, "exit");
+  }
+
+  /** Runs a statement on its database, whichever kind that is. */
+  async sql(statement: string): Promise<void> {
+    const url = this.#storage?.PARALLELSANDBOX_DATABASE_URL;
+    if (!url) {
+      const db = openSqlite(join(this.data, "service.db"));
+      return void (await sql
+        .raw(statement)
+        .execute(db)
+        .finally(() => db.destroy()));
+    }
+    const client = new (await import("pg")).default.Client(url);
+    await client.connect();
+    await client.query(statement).finally(() => client.end());
   }
 
   /** Starts a box, and gives a short way to run commands in it. */

@@ -14,6 +14,8 @@ export const MAX_MAP_BYTES = 64 * 2 ** 20;
 const maxBytesOf = (source: string) => (isProject(source) ? 1024 : 256) * 2 ** 20;
 /** Counted for each at least, so that the size bounds their number too. */
 const LEAST_BYTES = 16 * 1024;
+/** Of all releases together. A map that does not change is kept once, so the size does not bound these. */
+const MAX_SCRIPTS = 200_000;
 const blobOf = (id: string) => `source-maps/${id}`;
 
 export type ScriptKey = Pick<LogTables["mappedScripts"], "source" | "version" | "script">;
@@ -56,6 +58,13 @@ export function createMapStore({ blobs, ...context }: Context) {
   /** Lets the oldest go. Maps that no script has get a room of their own, so a refused upload pushes out none in use. */
   const trim = (source: string) =>
     context.replicas.lock(`maps ${source}`, async () => {
+      const newest = db
+        .selectFrom("mappedScripts")
+        .select("keptAt")
+        .where("source", "=", source)
+        .orderBy("keptAt", "desc");
+      const scripts = db.deleteFrom("mappedScripts").where("source", "=", source);
+      await scripts.where("keptAt", "<=", newest.offset(MAX_SCRIPTS).limit(1)).execute();
       const maps = mapsOf(source).select(({ exists, selectFrom }) =>
         exists(selectFrom("mappedScripts").select("mapId").whereRef("mapId", "=", "sourceMaps.id")).as("isInUse"),
       );

@@ -1,6 +1,6 @@
 import { on } from "node:events";
 import type { IncomingMessage } from "node:http";
-import type { Readable } from "node:stream";
+import { finished, type Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import type { FileInfo } from "busboy";
 import { messageOf, SandboxError } from "../../../tools/errors.ts";
@@ -44,7 +44,9 @@ export function multipartUpload(request: IncomingMessage): Upload {
       // A file that is still waiting its turn fails with the form, and that is reported once, below.
       form.on("file", (_name, file) => file.on("error", () => {})).on("error", () => {});
       const files = on(form, "file", { close: ["close"] }) as AsyncIterable<[string, Readable, FileInfo]>;
-      request.once("error", (error) => form.destroy(error)).pipe(form);
+      // It may have been lost already.
+      finished(request, (error) => error && form.destroy(error));
+      request.pipe(form);
       for await (const [name, file, { filename }] of files)
         yield { names: [name, filename], bytes: await buffer(file) };
     } catch (error) {

@@ -1,5 +1,5 @@
 // Parsing a large source map takes seconds and much memory, so it happens here, under a limit on the heap.
-import { decodedMappings, FlattenMap, originalPositionFor, type TraceMap } from "@jridgewell/trace-mapping";
+import { decodedMappings, type EncodedSourceMap, originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import { offer } from "../../platform/thread.ts";
 
 /** Both count from 1, as in a stack. */
@@ -8,41 +8,64 @@ interface Position {
   column: number;
 }
 
+/** Both count from 0. */
+type Lookup = (line: number, column: number) => ReturnType<typeof originalPositionFor> | undefined;
+
+interface Parsed {
+  lookup: Lookup;
+  bytes: number;
+}
+
 const MAX_POSITIONS = 10_000_000;
+const MAX_LINES = 2_000_000;
+/** What a position takes in a usual map. One that is denser takes as much memory, so it counts as much in the cache. */
+const POSITION_BYTES = 6;
 const MAX_CACHED_BYTES = 64 * 2 ** 20;
 /** The least recently used comes first. */
-const cache = new Map<string, { map: TraceMap; bytes: number }>();
+const cache = new Map<string, Parsed>();
 
-interface MapJson {
-  sections?: { offset?: { line: number }; map?: MapJson }[];
-  mappings?: unknown;
-  sources?: unknown;
-  sourceRoot?: unknown;
+interface MapJson extends Partial<EncodedSourceMap> {
+  sections?: { offset: { line: number; column: number }; map?: MapJson }[];
 }
 
-/** The work of decoding. A few bytes can ask for a billion empty lines, and each source is joined to the root. */
-function sizeOf(json: MapJson | undefined): number {
-  if (json?.sections !== undefined) {
+function parse(bytes: Uint8Array, path: string): Parsed {
+  let [lines, positions] = [0, 0];
+
+  function plain(json: MapJson | undefined): Lookup {
+    if (typeof json?.mappings !== "string" || !Array.isArray(json.sources)) {
+      throw new Error("it has no `mappings` and `sources`");
+    }
+    const separators = json.mappings.replace(/[^,;]+/g, "");
+    lines += separators.replace(/,+/g, "").length;
+    // Each source is joined to the root.
+    positions += separators.length + json.sources.length * `${json.sourceRoot}`.length;
+    if (lines > MAX_LINES) throw new Error(`it has over ${MAX_LINES} lines`);
+    if (positions > MAX_POSITIONS) throw new Error(`it has over ${MAX_POSITIONS} positions`);
+    const map = new TraceMap(json as EncodedSourceMap, path.replace(/^\/+/, ""));
+    decodedMappings(map);
+    return (line, column) => originalPositionFor(map, { line: line + 1, column });
+  }
+
+  /** The library would join the sections into one map, with a list for each of the lines that an offset skips. */
+  function lookupOf(json: MapJson | undefined): Lookup {
+    if (json?.sections === undefined) return plain(json);
     if (!Array.isArray(json.sections)) throw new Error("its `sections` is no list");
-    if (!json.sections.every(({ offset }) => Number.isInteger(offset?.line)))
-      throw new Error("a section has no `offset`");
-    const lines = json.sections.reduce((most, { offset }) => Math.max(most, offset?.line ?? 0), 0);
-    return json.sections.reduce((sum, { map }) => sum + sizeOf(map), lines);
+    const sections = json.sections.map(({ offset, map }) => {
+      if (![offset?.line, offset?.column].every(Number.isInteger)) throw new Error("a section has no `offset`");
+      return { line: offset.line, column: offset.column, lookup: lookupOf(map) };
+    });
+    return (line, column) => {
+      const at = sections.findLast((start) => start.line < line || (start.line === line && start.column <= column));
+      return at?.lookup(line - at.line, line === at.line ? column - at.column : column);
+    };
   }
-  if (typeof json?.mappings !== "string" || !Array.isArray(json.sources)) {
-    throw new Error("it has no `mappings` and `sources`");
-  }
-  return json.mappings.replace(/[^,;]+/g, "").length + json.sources.length * `${json.sourceRoot}`.length;
-}
 
-function parse(bytes: Uint8Array, path: string): TraceMap {
   // The format allows a first line that keeps the file from running as a script.
-  const json = JSON.parse(new TextDecoder().decode(bytes).replace(/^\)\]\}'.*/, ""));
-  if (sizeOf(json) > MAX_POSITIONS) throw new Error(`it has over ${MAX_POSITIONS} lines and positions`);
-  return new FlattenMap(json, path.replace(/^\/+/, ""));
+  const lookup = lookupOf(JSON.parse(new TextDecoder().decode(bytes).replace(/^\)\]\}'.*/, "")));
+  return { lookup, bytes: Math.max(bytes.length, positions * POSITION_BYTES) };
 }
 
-function keep(id: string, entry: { map: TraceMap; bytes: number }): void {
+function keep(id: string, entry: Parsed): void {
   cache.delete(id);
   let total = [...cache.values()].reduce((sum, { bytes }) => sum + bytes, entry.bytes);
   for (const [oldest, { bytes }] of cache) {
@@ -53,21 +76,21 @@ function keep(id: string, entry: { map: TraceMap; bytes: number }): void {
   cache.set(id, entry);
 }
 
-function original(map: TraceMap, { line, column }: Position): string | undefined {
-  const found = originalPositionFor(map, { line, column: column - 1 });
-  if (!found.source) return undefined;
+function original({ lookup }: Parsed, { line, column }: Position): string | undefined {
+  const found = lookup(line - 1, column - 1);
+  if (!found?.source) return undefined;
   return `${found.source.replace(/^(\.\.?\/)+/, "").slice(-500)}:${found.line}:${found.column + 1}`;
 }
 
 const jobs = offer({
-  check: (bytes: Uint8Array) => void decodedMappings(parse(bytes, "")),
+  check: (bytes: Uint8Array) => void parse(bytes, ""),
 
   /** Gives nothing if the map is not at hand: ask again with its bytes. `path` is where it was served. */
   trace({ id, path, bytes, positions }: { id: string; path: string; bytes?: Uint8Array; positions: Position[] }) {
-    const entry = cache.get(id) ?? (bytes && { map: parse(bytes, path), bytes: bytes.length });
+    const entry = cache.get(id) ?? (bytes && parse(bytes, path));
     if (!entry) return undefined;
     keep(id, entry);
-    return positions.map((position) => original(entry.map, position));
+    return positions.map((position) => original(entry, position));
   },
 });
 

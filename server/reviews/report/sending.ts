@@ -2,6 +2,7 @@
 import type { Request, RequestHandler } from "express";
 import { SandboxError } from "../../../tools/errors.ts";
 import { within } from "../../../tools/waits.ts";
+import { atOnce, eachDay } from "../../platform/allowances.ts";
 import { inBackground, iso } from "../../platform/time.ts";
 import type { Overlay } from "../link/overlay.ts";
 import type { People } from "../link/people.ts";
@@ -12,14 +13,13 @@ import type { Transcripts } from "./transcripts.ts";
 import { receive } from "./upload.ts";
 import { isEmpty, notesOf } from "./wording.ts";
 
-const MAX_UPLOADS_PER_ROUND = 8;
 const MAX_PAGE_ERRORS = 10;
 /** A report never waits long on source maps. */
 const ERRORS_WAIT_MS = 3000;
 
 export function sendingHandler(parts: Parts, people: People, overlay: Overlay, transcripts: Transcripts) {
   const { downloads, logs, notes, rounds, reports } = parts;
-  const uploads = new Map<string, number>();
+  const [inRound, countReport] = [atOnce(8, "reports"), eachDay(2000, "reports")];
 
   async function pageErrorsOf({ kind, accountId, boxId, createdAt }: Round) {
     if (kind === "design" || !boxId) return [];
@@ -27,22 +27,13 @@ export function sendingHandler(parts: Parts, people: People, overlay: Overlay, t
     return (await within(ERRORS_WAIT_MS, reading))?.rows ?? [];
   }
 
-  async function counted<T>({ id }: Round, work: () => Promise<T>): Promise<T> {
-    const count = uploads.get(id) ?? 0;
-    if (count >= MAX_UPLOADS_PER_ROUND) throw new SandboxError("rate_limited", "Too many reports are on their way.");
-    uploads.set(id, count + 1);
-    return work().finally(() => {
-      const left = (uploads.get(id) ?? 1) - 1;
-      if (left) uploads.set(id, left);
-      else uploads.delete(id);
-    });
-  }
-
   async function take(request: Request, id: string): Promise<Report | undefined> {
     const { round, author, member, mayAnswer } = await people.admit(request);
     if (!mayAnswer) throw new SandboxError("forbidden", "A viewer may look, but not answer.");
     const { accountId, boxId, what } = round;
-    const sent = await counted(round, () => receive(request, downloads, accountId));
+    // A guest's link ends with their first report, and their failed tries must not use up the members' day.
+    if (member) await countReport(accountId);
+    const sent = await inRound(round.id, () => receive(request, downloads, accountId));
     if (sent.outcome === "report" && isEmpty(sent)) {
       throw new SandboxError("invalid_argument", "The report is empty.", "Write a note, or say that it is done.");
     }

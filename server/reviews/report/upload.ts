@@ -1,7 +1,7 @@
 // Reads a report as a browser sends it: multipart, with the JSON in the field `report` and then the files that it names.
 import { on } from "node:events";
 import type { IncomingMessage } from "node:http";
-import type { Readable } from "node:stream";
+import { finished, type Readable } from "node:stream";
 import { messageOf, SandboxError } from "../../../tools/errors.ts";
 import { checkReportSize, reportLimits } from "../../../tools/report-limits.ts";
 import { type Submission, submission } from "../../../tools/reports.ts";
@@ -54,7 +54,8 @@ export async function receive(request: IncomingMessage, downloads: Downloads, ac
     });
     // An error reaches the file that is being read too, and is thrown from there.
     form.on("file", (_name, bytes) => bytes.on("error", () => {})).on("error", () => {});
-    request.once("close", () => request.complete || form.destroy(new Error("the connection was lost")));
+    // It may have been lost already.
+    finished(request, (error) => error && form.destroy(new Error("the connection was lost")));
     const parts = on(request.pipe(form), "file", { close: ["close"] });
     for await (const part of parts) {
       const [name, bytes, { mimeType: contentType }] = part as [string, Readable, { mimeType: string }];
@@ -63,7 +64,7 @@ export async function receive(request: IncomingMessage, downloads: Downloads, ac
       if (!type || files.has(name) || !contentType.startsWith(type)) throw malformed("it holds a stray file");
       const { extension, content } = checkedFile(contentType, bytes);
       const file = { name: `${name}.${extension}`, contentType };
-      const limits = { maxBytes: reportLimits.bytes, keepMs: KEEP_FILES_MS };
+      const limits = { maxBytes: reportLimits.bytes, keepMs: KEEP_FILES_MS, room: "reports' files" } as const;
       const { id } = await downloads.save({ origin: "", caller: { accountId } }, { ...file, content, ...limits });
       files.set(name, { id, ...file });
     }

@@ -14,9 +14,12 @@ import { scopesAskedFor } from "./scopes.ts";
 
 /** A client that has not been used for this long signs in again. */
 export const IDLE_CONNECTION_MS = 90 * DAY_MS;
+/** For a member. Past it, the one that was unused for longest signs in again. */
+const MAX_CONNECTIONS = 1000;
 
 export function createConnections(db: SignInDatabase, settings: Settings, accounts: Accounts) {
   const connections = db.selectFrom("oauthConnections");
+  const lastUse = sql<number>`coalesce("refreshedAt", "createdAt")`;
   // Every call of a signed-in client runs this, so it is compiled once.
   const tokenQuery = connections
     .innerJoin("oauthRecords", "oauthRecords.grantId", "oauthConnections.id")
@@ -87,6 +90,11 @@ export function createConnections(db: SignInDatabase, settings: Settings, accoun
     async add(id: string, { accountId, memberId }: Caller, client: { id: string; name: string }, scope: string) {
       const row = { id, accountId, memberId, name: client.name, scope, createdAt: Date.now() };
       await db.insertInto("oauthConnections").values(row).execute();
+      const own = connections
+        .select("id")
+        .where((eb) => eb.and({ accountId, memberId }))
+        .orderBy(lastUse, "desc");
+      for (const unused of await own.offset(MAX_CONNECTIONS).limit(MAX_CONNECTIONS).execute()) await end(unused.id);
       const registration = db.updateTable("oauthRecords").where("model", "=", "Client").where("id", "=", client.id);
       await registration.set({ expiresAt: null }).execute();
     },
@@ -95,9 +103,7 @@ export function createConnections(db: SignInDatabase, settings: Settings, accoun
       db.updateTable("oauthConnections").set({ refreshedAt: Date.now() }).where("id", "=", id).execute(),
 
     async endIdle(): Promise<void> {
-      const idle = connections
-        .select("id")
-        .where((eb) => eb(eb.fn.coalesce("refreshedAt", "createdAt"), "<", Date.now() - IDLE_CONNECTION_MS));
+      const idle = connections.select("id").where(lastUse, "<", Date.now() - IDLE_CONNECTION_MS);
       for (const { id } of await idle.execute()) await end(id);
     },
   };
