@@ -9,6 +9,7 @@ import { ParallelSandbox } from "../../sdk/index.ts";
 import { openSocket } from "../live/support.ts";
 import { curl, node } from "../network/support.ts";
 import { get } from "../previews/support.ts";
+import { png } from "../reports/support.ts";
 import { scratchDir, type TestService } from "../support/service.ts";
 import { actor, asPerson, codeOf } from "../teams/support.ts";
 
@@ -73,6 +74,14 @@ export function boxLimitsOn(service: TestService): void {
         box
           .sh(`yes | head -${size} > lines`)
           .then(async () => !(await files({ action: "search", path: "lines", query: "y" })).truncated),
+    ],
+    [
+      "an inline picture",
+      MIB,
+      async (size) => {
+        await new ParallelSandbox(service).box(box.id).write("a.png", Buffer.concat([await png("teal")], size));
+        return Boolean((await client.call("sandbox_get", { id: box.id, path: "a.png" })).pictures);
+      },
     ],
     [
       "a terminal's width",

@@ -6,8 +6,12 @@ import { startWithDefaults } from "../../adapter/project-file.ts";
 import { patternOf } from "../../boxd/builds/inputs/files.ts";
 import { announceLog, takeNews } from "../../boxd/screen/news.ts";
 import { ParallelSandbox } from "../../sdk/index.ts";
+import { createSamples } from "../../server/app/samples.ts";
+import { createViews } from "../../server/app/views.ts";
 import { agentState } from "../../server/conversations/presence.ts";
 import { createThrottle } from "../../server/credits/throttle.ts";
+import { admitter } from "../../server/doors/request.ts";
+import { credentialsOf } from "../../server/environments/settings.ts";
 import { eachDay } from "../../server/platform/allowances.ts";
 import type { Caller } from "../../server/platform/call.ts";
 import { alone, neverAborted } from "../../server/platform/replicas.ts";
@@ -125,4 +129,39 @@ test("a batch may have 1,000 boxes at once", async () => {
 test("a result lists 100 paths, and then counts", () => {
   const lastOf = (count: number) => listed(Array(count).fill("a")).slice(99);
   expect([lastOf(100), lastOf(101)]).toEqual([["a"], ["a", expect.stringContaining("1 more")]]);
+});
+
+test.for<[Record<string, string>, number, number]>([
+  [{}, 50, 25],
+  [{ "X-Psbx-Review-Wait-Sec": "1809" }, 50, 1799],
+  [{ "X-Psbx-Review-Wait-Sec": "1811" }, 50, 1800],
+])("with the headers %o a call waits %i s, and %i s for a person", async ([headers, ...seconds]) => {
+  const admit = admitter({ authenticate: async () => ({}), cutOnRevoke() {} } as never, { publicUrl: "a" } as never);
+  const call = await admit(
+    "rest",
+    { get: (name: string) => headers[name] } as Request,
+    { once() {}, get() {} } as never,
+  );
+  expect([call.deadline, call.personDeadline].map((at) => (at - Date.now()) / 1000)).toEqual(seconds);
+});
+
+test("a setting is masked from 12 characters", () => {
+  const variables = { SHORT_KEY: "a".repeat(11), LONG_KEY: "a".repeat(12) };
+  expect(credentialsOf(new Map([["web", { variables } as never]])).map(({ name }) => name)).toEqual(["LONG_KEY"]);
+});
+
+test("the inbox shows all that waits, and the newest 10 cards that are settled", async () => {
+  const cards = Array.from({ length: 22 }, (_, n) => ({ at: `${n + 10}`, isWaiting: n < 11 }));
+  const shown = await createViews({ extensions: { ask: async () => [cards] } } as never).inbox({} as never);
+  expect(cards.filter((card) => !shown.includes(card as never))).toEqual([{ at: "21", isWaiting: false }]);
+});
+
+test("a box's load is kept for an hour", async () => {
+  const boxes = { withDisks: async () => [{ id: "a" }], linkIfAwake: () => true, glance: async () => ({ cpuSec: 0 }) };
+  const samplesOf = createSamples({ topics: { notify() {} }, stopping: neverAborted } as never, boxes as never);
+  const began = Date.now();
+  await vi.advanceTimersByTimeAsync(3_599_000);
+  expect(samplesOf("a")[0]?.at).toBe(began);
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(samplesOf("a")[0]?.at).toBe(began + 15_000);
 });

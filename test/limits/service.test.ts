@@ -21,7 +21,7 @@ beforeEach(async () => {
 function addRows(table: string, count: number, row: Record<string, string | number>): void {
   const numbers = `with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < ${count})`;
   const source = `(select n, '${owner.id}' || n as unique_ from numbers)`;
-  const values = ["secrets", "designVersions"].includes(table) ? row : { id: "unique_", ...row };
+  const values = ["secrets", "designVersions", "boxUsage"].includes(table) ? row : { id: "unique_", ...row };
   ageRecords(
     service,
     `${numbers} insert into ${table} (${Object.keys(values)}) select ${Object.values(values)} from ${source}`,
@@ -157,6 +157,14 @@ test("a member's oldest sign-in ends when they have over 1,000", async () => {
   addRows("sessions", 998, { hash: "unique_", memberId: `'${ownerId}'`, createdAt: 9e12, expiresAt: 9e12 });
   const afterAnother = () => asPerson(owner).then(() => oldest.callUnchecked("whoami", {}));
   expect(await codesOf(2, afterAnother)).toEqual({ ok: 1, unauthorized: 1 });
+});
+
+test("usage lists the 200 largest boxes", async () => {
+  const month = `'${new Date().toISOString().slice(0, 7)}'`;
+  const whose = { accountId: `'${owner.id}'`, memberId: `'${ownerId}'`, boxId: "unique_", month };
+  addRows("boxUsage", 201, { ...whose, boxSec: "60 * n", storageByteSec: 0, outboundBytes: 0, diskBytes: 0 });
+  const { boxes } = await owner.call("usage", {});
+  expect([boxes.length, boxes.at(-1)?.id]).toEqual([200, `${owner.id}2`]);
 });
 
 test("100 log projects", async () => {
