@@ -16,18 +16,21 @@ export interface Blobs {
 
 const CHECK_EVERY_BYTES = 16 * 2 ** 20;
 
-/** A large file stops short of `reserveBytes`: a box chooses its size, and the database may be on the same disk. */
+/**
+ * A large file stops short of `reserveBytes`: a box chooses its size, and the database may be on the same disk. Small
+ * ones, such as screenshots, go on until a quarter of that is left.
+ */
 export function fileBlobs(root: string, reserveBytes = 2 * 2 ** 30): Blobs {
   async function* leavingRoom(bytes: AsyncIterable<Uint8Array>) {
-    let unchecked = 0;
+    let [total, checked] = [0, -Infinity];
     for await (const chunk of bytes) {
-      unchecked += chunk.length;
-      if (unchecked > CHECK_EVERY_BYTES) {
+      total += chunk.length;
+      if (total > checked + CHECK_EVERY_BYTES) {
         const { bavail, bsize } = await statfs(root);
-        const hint = "Use sandbox_pull, which keeps no copy, or ask the operator to free some space.";
-        if (bavail * bsize < reserveBytes)
+        const hint = "Ask the operator to free some space. To fetch a file, use sandbox_pull, which keeps no copy.";
+        if (bavail * bsize < (total > CHECK_EVERY_BYTES ? reserveBytes : reserveBytes / 4))
           throw new SandboxError("disk_full", "The service's disk is nearly full.", hint);
-        unchecked = 0;
+        checked = total;
       }
       yield chunk;
     }
