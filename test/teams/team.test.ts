@@ -177,8 +177,7 @@ describe("what is open when access ends", () => {
     await eventually(async () => expect(await sh("ls")).toBe("mcp\nrest\nteammate\n"));
 
     await end(key, member.id);
-    // The body is the rest of the connection, so a cut shows as a short one.
-    expect((await buffer(download)).length).toBeLessThan(64 * 2 ** 20);
+    await expect(buffer(download)).rejects.toThrow("aborted");
     await sh("touch go");
     expect((await outcomes).map(({ status }) => status)).toEqual(["rejected", "rejected"]);
     expect((await teammates).stdout).toBe("done\n");
