@@ -72,7 +72,7 @@ export function createOverlay({ previews, topics, replicas, ...parts }: Parts, p
       const round = path === "panel" && (await roundAt(visit));
       if (!round) throw new SandboxError("not_found", "No review is under way here.", "Open the review's link.");
       const Location = await frameUrl(request, round, visit.visitor);
-      response.writeHead(302, { Location, "Cache-Control": "no-reports" }).end();
+      response.writeHead(302, { Location, "Cache-Control": "no-store" }).end();
     },
 
     /** A page needs its box's other web services. Other bare ports stay shut. */

@@ -43,7 +43,7 @@ export function pageRouter(
         );
       if ((await asked) !== false) {
         const url = await overlay.entrance(round, box, round.target, admitted?.member, originOf(request, settings));
-        return response.set({ "Cache-Control": "no-reports", "Referrer-Policy": "no-referrer" }).redirect(303, url);
+        return response.set({ "Cache-Control": "no-store", "Referrer-Policy": "no-referrer" }).redirect(303, url);
       }
     }
     const accountId = (round ?? (await rounds.byToken(String(request.params.token))))?.accountId;
@@ -69,7 +69,7 @@ export function pageRouter(
       isShared: round.token !== id && isOpenToGuests(round),
       transcribes: !!settings.transcribeUrl,
     };
-    response.set("Cache-Control", "no-reports").json(shown);
+    response.set("Cache-Control", "no-store").json(shown);
   }
 
   return Router()
