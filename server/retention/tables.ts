@@ -22,7 +22,7 @@ export type HistoryTables = Record<(typeof tablesOfBox)[number], { boxId: string
   boxes: { id: string; status: string; changedAt: number; keptUntil: number | null };
   links: { fromBox: string };
   rounds: MaybeOfBox & { kind: string; pictureId: string | null };
-  reports: MaybeOfBox & { roundId: string };
+  reports: MaybeOfBox & { roundId: string; body: string };
   transcripts: { reportId: string };
   notes: MaybeOfBox & { reviewId: string | null; replyTo: string | null };
   downloads: { id: string; keptUntil: number };

@@ -7,6 +7,7 @@ import { buffer } from "node:stream/consumers";
 import sharp from "sharp";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { Submission } from "../../tools/reports.ts";
+import { column } from "../operating/support.ts";
 import { get, navigation } from "../previews/support.ts";
 import { ageRecords } from "../signin/support.ts";
 import { connectHttp } from "../support/mcp.ts";
@@ -114,6 +115,32 @@ test("a guest's cookie opens the round's port alone, and only until the link is 
   expect((await get(page, { headers: { cookie } })).status).toBe(401);
   expect((await get(shareUrl)).status).toBe(410);
   expect(await put(shareUrl, { text: "Late" })).toMatchObject({ status: 410 });
+});
+
+test("no cache may keep what a link answers, which depends on who asks", async () => {
+  const { shareUrl } = await review();
+  const opened = await get(shareUrl);
+  const entered = await get(opened.headers.location ?? "");
+  const headers = { cookie: entered.headers["set-cookie"]?.[0]?.split(";")[0] };
+  const panel = await get(new URL("/__psbx/review/panel", entered.headers.location).href, { headers });
+  const answers = [opened, panel, await get(`${shareUrl}/round`)];
+  expect(answers.map(({ status, headers }) => `${status} ${headers["cache-control"]}`)).toEqual([
+    "303 no-store",
+    "302 no-store",
+    "200 no-store",
+  ]);
+});
+
+test("the files that came with a report go with their design", async () => {
+  const nodes = [{ id: "api", label: "API" }];
+  const { shareUrl, designId } = await service.client.call("sandbox_architecture", { topic: "Doomed", nodes });
+  const a = await picture("navy", 555);
+  await put(shareUrl, { attachments: ["a"] }, { files: { a } });
+  const query = `select id from downloads where bytes = ${a.size} and keptUntil > ${Date.now()}`;
+  const kept = () => column(service.data, query);
+  expect(kept()).toHaveLength(1);
+  await service.client.call("design_delete", { designId });
+  expect(kept()).toEqual([]);
 });
 
 test("a bad report is refused by its cause, leaves no file behind, and leaves the round open", async () => {
