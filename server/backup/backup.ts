@@ -56,7 +56,7 @@ export async function backUp(settings: Settings, to: string, signal: AbortSignal
   const { data } = settings;
   requireOwnStorage(settings);
   if (!existsSync(join(data, "service.db"))) {
-    const hint = "Name the service's folder with --data. For one on PostgreSQL, use pg_dump: see docs/backup.md.";
+    const hint = "Name the service's folder with --data. For one on PostgreSQL, use pg_dump: see docs/data.md.";
     throw new SandboxError("not_found", `There is no database in ${data}.`, hint);
   }
   const still = join(data, "backing-up");

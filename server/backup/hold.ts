@@ -5,7 +5,7 @@ import { HELD } from "./disks.ts";
 
 export function requireOwnStorage({ databaseUrl }: Pick<Settings, "databaseUrl">): void {
   if (!databaseUrl) return;
-  const hint = "Use pg_dump, copy the bucket after it, and keep PARALLELSANDBOX_SECRETS_KEY. See docs/backup.md.";
+  const hint = "Use pg_dump, copy the bucket after it, and keep PARALLELSANDBOX_SECRETS_KEY. See docs/data.md.";
   throw new SandboxError("conflict", "This service keeps its records in PostgreSQL, which backup does not copy.", hint);
 }
 

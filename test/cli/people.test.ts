@@ -22,7 +22,8 @@ beforeAll(async () => {
 
 test("the examples of the manual work as written", async () => {
   const project = makeProject(join(service.data, "project"));
-  const { code, stdout } = await launch("bash", ["-ec", examplesIn("cli.md", "sh").join("")], env, project).ended;
+  const [script = ""] = examplesIn("cli.md", "sh");
+  const { code, stdout } = await launch("bash", ["-ec", script], env, project).ended;
   expect([code, existsSync(join(project, "tested.txt"))]).toEqual([0, true]);
   expect(stdout).toMatch(/^passed$.*ready +\w+ +just now +Run the tests$.*^note\.txt\nIt gave 3$/ms);
 });

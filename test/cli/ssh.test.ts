@@ -46,7 +46,7 @@ test("ssh runs commands with the box's usual environment, and no port is open", 
 
 test("the examples of the manual work as written", async () => {
   const PATH = pathWith(service.data, { ssh: '/usr/bin/ssh -F "$CONFIG"', scp: '/usr/bin/scp -F "$CONFIG"' });
-  const script = examplesIn("ssh.md", "sh").join("");
+  const script = examplesIn("cli.md", "sh").slice(1).join("");
   const { code, stdout } = await launch(
     "bash",
     ["-ec", script],

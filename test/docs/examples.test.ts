@@ -1,4 +1,4 @@
-// A page's examples that call tools by name run as one program, through the adapter, in a small repo.
+// A page's examples that call tools by name run in turn, through the adapter, in a small repo.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runInThisContext } from "node:vm";
@@ -13,7 +13,7 @@ const docsDir = join(root, "docs");
 
 function programOf(file: string): string {
   const blocks = [...readFileSync(join(docsDir, file), "utf8").matchAll(/^```js\n(.*?)^```/gms)];
-  return blocks.flatMap(([, code = ""]) => (/await (sandbox|logs)_\w+\(/.test(code) ? [code] : [])).join("\n");
+  return blocks.flatMap(([, code = ""]) => (/await (sandbox|logs)_\w+\(/.test(code) ? [`{${code}}`] : [])).join("\n");
 }
 
 const pages = readdirSync(docsDir).filter((file) => file.endsWith(".md") && programOf(file));

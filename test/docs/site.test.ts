@@ -41,7 +41,7 @@ test("a model gets every page, by link or in one file", async () => {
   const [index, full] = [await textAt("/llms.txt"), await textAt("/llms-full.txt")];
   expect(index.match(/\/index\.md\): \S/g)).toHaveLength(files.length);
   for (const file of files) expect(full).toContain(`${readFileSync(join(docsDir, file), "utf8").split("\n")[0]}\n`);
-  expect(full).toContain(`](${service.url}/en/docs/links/)`);
+  expect(full).toContain(`](${service.url}/en/docs/services/)`);
 });
 
 test("a tool's help is shown as it was written, and a table keeps its headings on a phone", async () => {

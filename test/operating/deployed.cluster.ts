@@ -32,7 +32,7 @@ test("a request's id follows its call to the holder, one scrape has both replica
   const held = ({ url }: TestService) => ready.find((line) => line.includes(`:${new URL(url).port}"`))?.at(-1);
   expect([held(holder), held(other)]).toEqual(["1", "0"]);
 
-  const rules = readFileSync(join(root, "docs/retention.md"), "utf8");
+  const rules = readFileSync(join(root, "docs/data.md"), "utf8");
   const tables = await cluster.query("select tablename from pg_tables where schemaname = 'public'");
   expect(tables.filter(({ tablename }) => !rules.includes(`\`${tablename}\``))).toEqual([]);
   for (const label of ["First", "Second"])

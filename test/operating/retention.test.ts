@@ -12,8 +12,8 @@ const service = useService(["--pool", "0"]);
 const { client, data } = service;
 const tables = () => column(data, "select name from sqlite_master where type = 'table'") as string[];
 
-test("every table and every prefix of files has a rule in docs/retention.md", () => {
-  const rules = readFileSync(join(root, "docs/retention.md"), "utf8").replaceAll(/^[^|].*$/gm, "");
+test("every table and every prefix of files has a rule in docs/data.md", () => {
+  const rules = readFileSync(join(root, "docs/data.md"), "utf8").replaceAll(/^[^|].*$/gm, "");
   const prefixes = (readdirSync(join(root, "server"), { recursive: true }) as string[])
     .filter((path) => path.endsWith(".ts") && !path.startsWith("platform"))
     .map((path) => [path, readFileSync(join(root, "server", path), "utf8")] as const)

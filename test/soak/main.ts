@@ -1,4 +1,4 @@
-// `npm run soak`. docs/reliability.md has the method.
+// `npm run soak`. docs/architecture.md has the method.
 import { spawnSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { readlinkSync, realpathSync, rmSync } from "node:fs";

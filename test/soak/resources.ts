@@ -20,7 +20,7 @@ const allowances = {
 };
 export type Resources = Record<keyof typeof allowances, number>;
 
-/** Records and cached builds stay, by docs/retention.md. */
+/** Records and cached builds stay, by docs/data.md. */
 const isKept = (name: string) => name.startsWith("service.db") || name.startsWith("logs.db") || name === "files";
 
 const cgroupNameOf = ({ service }: World) => `parallelsandbox-${shortHash(join(service.data, "machines"))}`;
