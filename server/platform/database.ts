@@ -16,7 +16,7 @@ const withFixedReader = (statement: SqliteStatement) =>
 export function openSqlite(path: string): Database {
   const sqlite = new Sqlite(path);
   // A commit is in the kernel's hands before it is acknowledged, so killing the service loses none.
-  sqlite.exec("pragma journal_mode = wal; pragma synchronous = normal; pragma busy_timeout = 5000");
+  sqlite.exec("pragma busy_timeout = 5000; pragma journal_mode = wal; pragma synchronous = normal");
   const statements = new Map<string, SqliteStatement>();
   const prepare = (sql: string): SqliteStatement => {
     // On a full disk SQLite has rolled back by itself, and its refusal to do so again would hide the cause.
