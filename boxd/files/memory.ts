@@ -10,7 +10,7 @@ let timer: NodeJS.Timeout | undefined;
 async function giveBack(): Promise<void> {
   if (process.memoryUsage.rss() < settledBytes + WORTHWHILE_BYTES) return;
   // The only collection on offer that also shrinks the heap. It opens no port.
-  const session = new (await import("node:inspector/promises")).Session();
+  const session = new (process.getBuiltinModule("node:inspector/promises").Session)();
   session.connect();
   await session.post("HeapProfiler.collectGarbage");
   // Disconnecting within the reply's own callback would deadlock.

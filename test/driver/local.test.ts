@@ -167,3 +167,7 @@ test("a mirror's credentials never reach a box", () => {
   });
   fc.assert(property, { seed: 1 });
 });
+
+test("boxd's main file holds no import(), which fails in a script that runs from saved bytecode", () => {
+  expect(readFileSync(join(root, "dist/boxd/main.cjs"), "utf8").match(/\bimport\(.*/g)).toBeNull();
+});
