@@ -102,6 +102,25 @@ test("a program at work in the folder sees the output arrive, and its box gets a
   );
 });
 
+test("a hit parts no program outside /work from its lock or its socket there", async () => {
+  const holders = [
+    ["flock /work/thing sleep 600", "! flock -n /work/thing true"],
+    [
+      `python3 -c 'import socket, time; s = socket.socket(1); s.bind("/work/thing"); s.listen(); time.sleep(600)'`,
+      `python3 -c 'import socket; socket.socket(1).connect("/work/thing")'`,
+    ],
+  ];
+  const a = await project("held");
+  expect(await a.build({ cmd: LARGE })).toMatchObject(RAN);
+  for (const [hold, check] of holders) {
+    const b = await project("held");
+    await b.sh(`cd /; ${hold} >/dev/null 2>&1 &`);
+    await eventually(() => b.sh(`test -e /work/thing && ${check}`));
+    expect(await b.build({ cmd: LARGE })).toMatchObject(REUSED);
+    expect.soft(await b.sh(`${check} && echo still; :`), hold).toBe("still\n");
+  }
+});
+
 test("an input, a variable, a secret or a tool that differs is a miss, and a time or an excluded file is not", async () => {
   const a = await project("misses");
   const build = (step: Step = {}) => a.build({ exclude: ["*.log"], ...step });

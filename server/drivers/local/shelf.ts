@@ -22,13 +22,15 @@ const rename = `exec perl -e 'rename $ARGV[0], $ARGV[1] or exit 1' "$@"`;
 
 const [OPEN_TREE, MOVE_MOUNT, SETNS] = [428, 429, process.arch === "arm64" ? 268 : 308];
 
-// Covers /work with an overlay whose upper folder is what /work had of its own, as in a fork. A process that holds a
-// folder of the old mount would go on seeing that, so there must be none. Under a runtime such as gVisor or Kata, the
-// first process is not in the box at all.
+// Covers /work with an overlay whose upper folder is what /work had of its own, as in a fork. Open folders, locks, pipes,
+// sockets and watches would stay with the old mount, so there must be none. boxd's own files are only read and written.
+// Under a runtime such as gVisor or Kata, the first process is not in the box at all.
 const cover = `${allowLongOptions}
 lower=$1 init=/proc/$2; shift 2
 [ "$init/root/.sbx/boxd" -ef boxd ]
-held=$(find "$@" -maxdepth 1 '(' -lname /work -o -lname '/work/*' ')' -xtype d -print -quit); [ -z "$held" ]
+held=$(find "$@" -maxdepth 1 '(' -lname /work -o -lname '/work/*' '(' ! -lname '/work/.sbx/*' -o -xtype d ')' \\
+  -o -lname anon_inode:inotify ! -path "$init/*" ')' -print -quit); [ -z "$held" ]
+if grep -q ' /work/' "$init/net/unix"; then exit 1; fi
 [ -d files-work ] || mkdir files-work
 mount -n -t overlay -o "nodev,lowerdir=$lower,upperdir=files,workdir=files-work,${overlayOptions}" box ${stage}
 exec perl -e '($from, $to, $self) = ("${stage}", "/work", ""); $tree = syscall ${OPEN_TREE}, -1, $from, 1;
