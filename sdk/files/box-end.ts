@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { pipeline, Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { z } from "zod";
 import { syncApply, type Target } from "../../boxd/protocol/files.ts";
@@ -95,7 +96,7 @@ export async function pulled(client: Client, boxId: string, path: string, as: "f
   // With a lane the body is empty, and its end tells that the service saw the pull through.
   const seenThrough =
     offer &&
-    readBody(response).then(
+    finished(response.resume()).then(
       () => true,
       () => false,
     );

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, createServer as createNetServer } from "node:net";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
@@ -11,13 +11,14 @@ import { encodeFrames, type Frame } from "../../sync/frames.ts";
 import { FILE, FOLDER, LINK } from "../../sync/stamps.ts";
 import { connectAdapter, envFor } from "../support/mcp.ts";
 import { scratchDir } from "../support/service.ts";
-import { COMMIT_ALL, plainGit, sh, write } from "./support.ts";
+import { COMMIT_ALL, peakMiB, plainGit, sh, write } from "./support.ts";
 
 const scratch = scratchDir("lies");
-const box = { frames: [] as Iterable<Frame<unknown>>, kind: "folder", received: "" };
+const box = { frames: [] as Iterable<Frame<unknown>>, kind: "folder", received: "", lanes: "" };
 const server = createServer(async (request, response) => {
   if (request.method === "GET") {
     const bytes = encodeFrames(Readable.from(box.frames), false);
+    if (box.lanes) response.setHeader("X-Psbx-Lanes", box.lanes);
     return void Readable.from(bytes).pipe(response.setHeader("X-Psbx-Kind", box.kind));
   }
   box.received += await buffer(request);
@@ -50,6 +51,20 @@ function sync(localPath: string, ...heads: unknown[]) {
   box.frames = heads.map((head) => ({ head }));
   return agent.call("sandbox_sync", { id: "box", localPath, dest: "x" });
 }
+
+// First, since it reads the most memory that the adapter has ever had.
+test("what a box sends beside a pull's lane cannot fill the adapter's memory", async () => {
+  const lanes = createNetServer((lane) => Readable.from(encodeFrames(Readable.from([file("f")]), false)).pipe(lane));
+  await once(lanes.listen(join(scratch, "lanes.sock")), "listening");
+  box.lanes = scratch;
+  const flood = Array(400).fill(file("flood", FILE, "x".repeat(2 ** 20)));
+  const { files } = await pull(join(scratch, "beside"), flood).finally(() => {
+    box.lanes = "";
+    lanes.close();
+  });
+  expect(files).toBe(1);
+  expect(peakMiB(agent.pid)).toBeLessThan(300);
+});
 
 test("a pull writes nothing above localPath, through the box's own link, or into .git", async () => {
   const local = write(join(scratch, "above"), { "inside/.git/config": "mine", "beside/f": "mine" });

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, statSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { type AddressInfo, connect, createServer as createNetServer } from "node:net";
 import { join } from "node:path";
@@ -11,7 +11,7 @@ import { persistently } from "../../sdk/files/box-end.ts";
 import { type ErrorCode, SandboxError } from "../../tools/errors.ts";
 import { envFor } from "../support/mcp.ts";
 import { eventually } from "../support/service.ts";
-import { COMMIT_ALL, DESCRIBE, useFiles } from "./support.ts";
+import { COMMIT_ALL, DESCRIBE, peakMiB, useFiles } from "./support.ts";
 
 const MiB = 2 ** 20;
 const world = useFiles(["--public-url", "http://boxes.example"]);
@@ -72,8 +72,6 @@ async function proxied({ host = new URL(world.service.url).host, lanes = false }
   });
   return { state, agent };
 }
-
-const peakMiB = (pid: number) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 
 test("a 3 GiB file is streamed, survives a cut connection, and is never half there", { timeout: 600_000 }, async () => {
   const { state, agent } = await proxied({ lanes: true });
