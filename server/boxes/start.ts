@@ -112,7 +112,8 @@ export function startHandler(parts: Parts): Handlers["sandbox_start"] {
     await pool.enlist(box.id);
     try {
       await origin.seed(box.id);
-      await seated(call, () => store.insert(box));
+      // However long the copy took, the upkeep must not take this start for an abandoned one.
+      await seated(call, () => store.insert(Object.assign(box, { changedAt: Date.now() })));
     } catch (error) {
       await pool.discard(box.id);
       throw error;
