@@ -65,7 +65,8 @@ export async function toolCases(service: TestService, browser: Browser, local: s
     sync: (scale) => call("sandbox_sync", { id, localPath: join(local, `tree${scale}`), dest: `copy${serial++}` }),
     pull: (scale) => call("sandbox_pull", { id, path: `tree${scale}`, localPath: join(local, `copy${serial++}`) }),
     get: (scale) => call("sandbox_get", { id, path: `tree${scale}` }),
-    build: (scale) => call("sandbox_build", { id, dir: `tree${scale}`, cmd: "cat *.txt > all", out: ["all"] }),
+    "build, a cache hit": (scale) =>
+      call("sandbox_build", { id, dir: `tree${scale}`, cmd: "cat *.txt > all", out: ["all"] }),
     shot: (scale) => call("sandbox_shot", { id, url: page(scale) }),
     act: (scale) => call("sandbox_act", { id, actions: [{ action: "goto", url: page(scale) }] }),
     scene: (scale) => call("sandbox_scene", { id: site, js: `[...Array(${scale * 50}).keys()]` }),

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { run } from "../../support/service.ts";
+import { run, scratchDir } from "../../support/service.ts";
 import { race, type Suite, timed } from "../harness.ts";
 import { boxWithProject, INSTALL, install, webProject } from "../web-project.ts";
 
@@ -52,6 +52,12 @@ export const suite: Suite = async (bench) => {
 
   const ids = await Promise.all(Array.from({ length: AT_ONCE }, newBox));
   const all = await timed(() => Promise.all(ids.map((id) => install(bench, id, true))));
-  const tars = await timed(() => Promise.all(ids.map((id) => first.sh(`tar xf a.tar --one-top-level=${id}`))));
+  // On the host, since one box's share of the processors would hold twenty of them back.
+  const cwd = scratchDir("tars");
+  await bench.agent.call("sandbox_pull", { id: first.id, path: "a.tar", localPath: join(cwd, "a.tar") });
+  const tars = await timed(() =>
+    Promise.all(ids.map((id) => run("tar", ["xf", "a.tar", `--one-top-level=${id}`], { cwd }))),
+  );
+  rmSync(cwd, { recursive: true });
   report({ work: `${AT_ONCE} hits at once`, ours: all, peer: { ...tar, value: tars }, target: 2 });
 };

@@ -94,7 +94,7 @@ async function measure(bench: Bench, { scratch, engine, browsers }: Stage, app: 
     },
     dockerWarm,
   };
-  const times = await race(2, contenders, beforeEach);
+  const times = await race(3, contenders, beforeEach);
   await peer.remove();
   await engine.docker("volume", "prune", "-f");
 

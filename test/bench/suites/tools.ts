@@ -6,7 +6,7 @@ import { catalog, findTool } from "../../../tools/index.ts";
 import { launchBrowser } from "../../support/browser.ts";
 import { connectHttp } from "../../support/mcp.ts";
 import { cleanEnv, cliPath, run, scratchDir } from "../../support/service.ts";
-import { median, type Suite, timed } from "../harness.ts";
+import { median, type Suite, succeeded, timed } from "../harness.ts";
 import { type Case, NOT_CALLED, SCALES, type ToolCall, toolCases } from "../tool-calls.ts";
 
 type Door = (...call: ToolCall) => Promise<unknown>;
@@ -14,6 +14,9 @@ type Door = (...call: ToolCall) => Promise<unknown>;
 const ROUNDS = 3;
 /** For the pool to fill again. */
 const AFTER_START_MS = 150;
+
+/** The CLI fails by itself with its command. */
+const requireSuccess = (result: unknown) => Object.hasOwn(Object(result), "exitCode") && succeeded(Object(result));
 
 const flagsOf = (args: object) =>
   Object.entries(args).map(([name, value]) => {
@@ -40,7 +43,7 @@ export const suite: Suite = async ({ service, agent, report }) => {
     const times: number[] = [];
     while (times.length < ROUNDS) {
       const call = await make(scale);
-      times.push(await timed(() => send(...call)));
+      times.push(await timed(() => send(...call).then(requireSuccess)));
       if (call[0] === "sandbox_start") await sleep(AFTER_START_MS);
     }
     return median(times);
