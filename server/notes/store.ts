@@ -12,6 +12,9 @@ export type NewNote = Pick<Note, "accountId" | "text" | "author" | "writer"> &
   Partial<Omit<Note, "anchor">> & { anchor?: object };
 export type Unread = Pick<Note, "id" | "boxId" | "reviewId" | "reportId" | "conversationId">;
 
+/** More than any one report has. The rest ride on the next result. */
+const MAX_IN_A_RESULT = 100;
+
 const wordless = { report: "(A report with no text. Read it with sandbox_report.)", done: "(It is done.)" };
 const isoOrNot = (ms: number | null) => (ms ? iso(ms) : undefined);
 
@@ -38,6 +41,7 @@ export function createNoteStore({ topics, ...context }: Context, secrets: Secret
     undelivered
       .select(["id", "boxId", "reviewId", "reportId", "conversationId"])
       .where("accountId", "=", accountId)
+      .orderBy("sequence")
       .execute(),
   );
 
@@ -72,7 +76,8 @@ export function createNoteStore({ topics, ...context }: Context, secrets: Secret
 
     /** The unread notes that `isWanted` picks. Each goes to one caller only. */
     async take(accountId: string, isWanted: (note: Unread) => boolean, answerId?: string): Promise<NoteView[]> {
-      const ids = (await unread.get(accountId)).filter(isWanted).map(({ id }) => id);
+      const wanted = (await unread.get(accountId)).filter(isWanted);
+      const ids = wanted.slice(0, MAX_IN_A_RESULT).map(({ id }) => id);
       if (!ids.length) return [];
       const claim = db.updateTable("notes").set({ deliveredAt: Date.now(), answerId }).where("deliveredAt", "is", null);
       const taken = await claim.where("id", "in", ids).returningAll().execute();

@@ -152,6 +152,19 @@ test("a thread has 200 replies", async () => {
   expect(await codesOf(2, reply)).toEqual({ ok: 1, over_limit: 1 });
 });
 
+test("a result carries the oldest 100 unread notes, and the next one the rest", async () => {
+  const { id } = await owner.call("sandbox_start", {});
+  const whose = { accountId: `'${owner.id}'`, boxId: `'${id}'`, author: "'a'", writer: "'member'" };
+  addRows("notes", 100, { ...whose, sequence: "101 - n", text: "101 - n" });
+  await (await asPerson(owner)).callUnchecked("note_send", { id, text: "last" });
+  async function heard() {
+    const { fromHuman = [] } = (await owner.call("sandbox_status", { id })) as { fromHuman?: { text: string }[] };
+    return fromHuman.map(({ text }) => text);
+  }
+  expect(await heard()).toEqual(Array.from({ length: 100 }, (_, index) => `${index + 1}`));
+  expect(await heard()).toEqual(["last"]);
+});
+
 test("a member's oldest sign-in ends when they have over 1,000", async () => {
   const oldest = await asPerson(owner);
   addRows("sessions", 998, { hash: "unique_", memberId: `'${ownerId}'`, createdAt: 9e12, expiresAt: 9e12 });
