@@ -30,7 +30,7 @@ interface DriverKind {
 const boxdDir = fileURLToPath(new URL("../boxd", import.meta.url));
 const ALL_THERE = "This machine has all that boxes need.";
 
-/** Each is loaded only when chosen: the embedded one is for Linux alone. */
+/** Each is loaded only when chosen: the local one is for Linux alone. */
 const drivers: Record<DriverName, () => Promise<DriverKind>> = {
   async local() {
     const { checkHost, createLocalDriver, hostCaveats, setUpHost } = await import("./drivers/local/index.ts");

@@ -150,7 +150,7 @@ export function addServeFlags(command: Command): Command {
       "on Docker and Kubernetes, allow the docker toolchain; such a box can leave its sandbox and its network rules",
     ),
     ...kubeFlags(flag, number(0.001, 1, false)),
-    flag("--runtime <program>", "an OCI runtime, such as gVisor's runsc").default("runc"),
+    flag("--runtime <program>", "another OCI runtime; under gVisor or Kata, boxes have no network").default("runc"),
     flag("--toolchains <names>", "for boxes that name none; repeatable").argParser(more(toolchain)).default([]),
     flag("--docker-accounts <which>", "who gets the docker toolchain, which opens more of the kernel to a box")
       .choices(["own", "all", "none"])

@@ -23,7 +23,7 @@ const serviceFields = {
   cmd: systemText(16_384).optional().describe("Kept running for you, with PORT set. Log: sandbox_procs {bgId: name}"),
   cwd: systemText(4096).optional().describe("Where cmd runs. It waits until the folder has been synced"),
   version: z.string().trim().max(100).optional().describe("Run this published label or versionId, in place of cmd"),
-  containerPort: port.optional().describe("Where its image listens. Default: its one EXPOSE, or else port"),
+  containerPort: port.optional().describe("Where its image listens. Default: its one EXPOSE, else targetPort or port"),
   env: z
     .record(z.string().regex(/^[^=\0]{1,200}$/, "Not a variable's name"), systemText(32_768))
     .refine((env) => Object.keys(env).length <= 500, "At most 500 variables")

@@ -1,4 +1,4 @@
-// Runs on the embedded driver's host: unpacks the pack on its input into its folder, and prints the bytes that takes.
+// Runs on the local driver's host: unpacks the pack on its input into its folder, and prints the bytes that takes.
 // A box wrote the pack. So this first becomes the boxes' root, who is nobody on the host, and its mount follows no link.
 import { ancestorsOf, type BytePath } from "../../sync/paths.ts";
 import { entriesOf } from "./pack/format.ts";

@@ -1,4 +1,4 @@
-// No image can be pulled in a test, and a build takes minutes. This one is made of the embedded driver's cached layers.
+// No image can be pulled in a test, and a build takes minutes. This one is made of the local driver's cached layers.
 import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";

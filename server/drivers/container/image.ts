@@ -1,4 +1,4 @@
-// The box image for container engines. It is bootstrapped from the same recipes as the embedded driver's layers, in a
+// The box image for container engines. It is bootstrapped from the same recipes as the local driver's layers, in a
 // stage that is thrown away, so it holds nothing of the builder and no mirror's credentials.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";

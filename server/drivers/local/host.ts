@@ -109,7 +109,7 @@ export async function hostNeeds(runtime = "runc"): Promise<Need[]> {
     return [
       {
         what: "Linux",
-        why: "The embedded driver makes boxes out of Linux namespaces.",
+        why: "The local driver makes boxes out of Linux namespaces.",
         fix: "Run the service on a Linux machine or VM, such as WSL 2, and point the adapter at it.",
       },
     ];

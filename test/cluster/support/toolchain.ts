@@ -1,4 +1,4 @@
-// Installing it would take minutes. The embedded driver's `docker` layer is put where a builder would leave it.
+// Installing it would take minutes. The local driver's `docker` layer is put where a builder would leave it.
 import { createReadStream } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
