@@ -15,6 +15,13 @@ export const againstRsync =
     await work(bench, scratch, rsync).finally(() => rmSync(scratch, { recursive: true, force: true }));
   };
 
+/**
+ * Before each turn. A virtual machine gives free memory back to its host, and a contender that met such memory would
+ * wait up to 1.5 s for each GB.
+ */
+export const flushAndTouchMemory = (cwd: string) =>
+  run("sh", ["-ec", "sync -f .; dd if=/dev/zero of=touched bs=1M count=1500 status=none; rm touched"], { cwd });
+
 const pathOf = (n: number) => `package${Math.floor(n / 1000)}/src/module${Math.floor(n / 20) % 50}/file${n}.ts`;
 
 /** Text that compresses about as well as source code does, committed and packed as a clone is. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { connectAdapter, envFor } from "../../support/mcp.ts";
 import { run } from "../../support/service.ts";
 import { type Bench, race } from "../harness.ts";
-import { againstRsync } from "../rsync.ts";
+import { againstRsync, flushAndTouchMemory } from "../rsync.ts";
 
 /** Each makes 1 GB under its name. The folder is as a build's output: a few large files, and many small ones. */
 const PULLED = {
@@ -18,7 +18,7 @@ async function pulls({ service, report }: Bench, scratch: string, rsync: string)
   for (const [path, make] of Object.entries(PULLED)) {
     await Promise.all([box.sh(make), run("bash", ["-ec", make], { cwd: scratch })]);
     const times = await race(
-      3,
+      5,
       {
         ours: () => agent.call("sandbox_pull", { id: box.id, path, localPath: target }),
         rsync: () => run(rsync, ["-a", join(scratch, path), target]),
@@ -26,7 +26,7 @@ async function pulls({ service, report }: Bench, scratch: string, rsync: string)
       async () => {
         rmSync(target, { force: true, recursive: true });
         mkdirSync(target);
-        await run("sync", ["-f", scratch]);
+        await flushAndTouchMemory(scratch);
       },
     );
     report({

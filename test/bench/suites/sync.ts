@@ -1,11 +1,10 @@
 import { connectPublishedAdapter } from "../../files/published.ts";
-import { run } from "../../support/service.ts";
 import { type Bench, race } from "../harness.ts";
-import { againstRsync, makeRepo, raceEdits } from "../rsync.ts";
+import { againstRsync, flushAndTouchMemory, makeRepo, raceEdits } from "../rsync.ts";
 
 const PUBLISHED = "published adapter 0.2.4";
 const FILES = 20_000;
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 export const suite = againstRsync(async (bench, scratch, rsync) => {
   const { service, agent, report } = bench;
@@ -27,7 +26,7 @@ export const suite = againstRsync(async (bench, scratch, rsync) => {
         published: (round) => sync(published, boxes.published.id, `repo${round}`, FILES + 1),
         rsync: (round) => repo.copy(`copy${round}`),
       },
-      () => run("sync", ["-f", scratch]),
+      () => flushAndTouchMemory(scratch),
     );
     const work = `first sync of ${label}, git included`;
     report({ work, ours: first.ours, peer: { name: `${PUBLISHED}, without git`, value: first.published }, target: 2 });
