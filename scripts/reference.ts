@@ -75,13 +75,13 @@ const fileOf = ({ name }: Tool) => `${name.replaceAll("_", "-")}.md`;
 /** By path under `docsDir`. */
 export function referenceFiles(docsDir: string): Map<string, string> {
   const topics = readdirSync(docsDir)
-    .filter((file) => file.endsWith(".md"))
+    .filter((file) => file.endsWith(".md") && file !== "speed.md")
     .sort()
     .map((file) => ({ file, text: readFileSync(join(docsDir, file), "utf8") }));
 
   function pageOf(tool: Tool): string {
     const related = topics
-      .filter(({ text }) => new RegExp(`\`${tool.name}\\b`).test(text))
+      .filter(({ text }) => new RegExp(`(\`|await )${tool.name}\\b`).test(text))
       .map(({ file, text }) => `[${/^# (.*)/.exec(text)?.[1]}](../${file})`);
     return [
       `# ${tool.name}`,

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { referenceFiles } from "../../scripts/reference.ts";
+import { speedChart } from "../../scripts/speed-chart.ts";
 import { root, useService } from "../support/service.ts";
 
 const service = useService(["--pool", "0"]);
@@ -13,6 +14,12 @@ test("the tools' pages are those of the catalog (`npm run docs` writes them anew
   const stored = files.filter((file) => file.startsWith("tools/"));
   const pages = new Map(stored.map((file) => [file, readFileSync(join(docsDir, file), "utf8")]));
   expect(pages).toEqual(referenceFiles(docsDir));
+});
+
+test("the chart is that of the speed page's table", () => {
+  const chart = speedChart(readFileSync(join(docsDir, "speed.md"), "utf8"));
+  expect(chart).not.toContain("NaN");
+  expect(readFileSync(join(docsDir, "images/speed.svg"), "utf8")).toBe(chart);
 });
 
 test("every page is reached from the contents, with no key, and no link or anchor is dead", async () => {
