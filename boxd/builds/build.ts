@@ -3,6 +3,7 @@ import { relative } from "node:path";
 import { type BytePath, onDisk, toText } from "../../sync/paths.ts";
 import { statOf } from "../../sync/stamps.ts";
 import { asSandboxError, messageOf, type SandboxError } from "../../tools/errors.ts";
+import { failureOf } from "../failure.ts";
 import { run } from "../processes/run.ts";
 import { namesOwnVariable } from "../protocol/build-variables.ts";
 import type { BuildSpec, Outcome, Step } from "../protocol/builds.ts";
@@ -118,7 +119,7 @@ export class Build {
       if (!cached) await this.#outputs.putBack();
       else if (!this.outcome.reused) await this.#outputs.noteLaid(this.#identity, this.#ranUntil);
     }).catch((error) => {
-      if (!this.#gate.hasEnded && this.#exitCode === undefined) this.failure ??= asSandboxError(error);
+      if (!this.#gate.hasEnded && this.#exitCode === undefined) this.failure ??= failureOf(error);
     });
     const { outcome } = this;
     outcome.cached = cached || outcome.reused;

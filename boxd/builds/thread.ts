@@ -1,7 +1,6 @@
 import { parentPort } from "node:worker_threads";
 import type { BytePath } from "../../sync/paths.ts";
-import { codeOf } from "../../sync/stamps.ts";
-import { asSandboxError, SandboxError } from "../../tools/errors.ts";
+import { failureOf } from "../failure.ts";
 import type { Step } from "../protocol/builds.ts";
 import { Survey } from "./inputs/survey.ts";
 import { unpackBatch } from "./pack/unpack.ts";
@@ -30,8 +29,6 @@ parentPort?.on("message", ({ name, input }: { name: keyof Jobs; input: unknown[]
   try {
     parentPort?.postMessage({ value: Reflect.apply(jobs[name], undefined, input) });
   } catch (error) {
-    const isFull = ["ENOSPC", "EDQUOT"].includes(codeOf(error));
-    const failure = isFull ? new SandboxError("disk_full", "The box's disk is full.") : asSandboxError(error);
-    parentPort?.postMessage({ failure: failure.toJSON() });
+    parentPort?.postMessage({ failure: failureOf(error).toJSON() });
   }
 });

@@ -1,4 +1,5 @@
 // Each parser of free text, with the tokens that it looks for.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
@@ -7,6 +8,7 @@ import { type Format, json, toml } from "../../adapter/install/formats.ts";
 import { parsePatch } from "../../app/box/patch.ts";
 import { patternOf } from "../../boxd/builds/inputs/files.ts";
 import { installOf } from "../../boxd/builds/inputs/installs.ts";
+import { failureOf } from "../../boxd/failure.ts";
 import { changesBetween, compact } from "../../boxd/screen/browser/outline-text.ts";
 import { withInclude } from "../../cli/ssh-settings.ts";
 import { terminalFilter, withoutQuestions } from "../../cli/terminal-text.ts";
@@ -43,6 +45,9 @@ const manifest = (name: string, cmd: string) => (text: string) => {
   writeFileSync(join(dir, name), text);
   try {
     installOf(dir, cmd);
+  } catch (error) {
+    // As the build's thread does, which names a path that the system refuses.
+    throw failureOf(error).code === "internal" ? error : failureOf(error);
   } finally {
     writeFileSync(join(dir, name), "{}");
   }

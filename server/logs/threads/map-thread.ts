@@ -43,7 +43,11 @@ function parse(bytes: Uint8Array, path: string): Parsed {
     if (positions > MAX_POSITIONS) throw new Error(`it has over ${MAX_POSITIONS} positions`);
     const map = new TraceMap(json as EncodedSourceMap, path.replace(/^\/+/, ""));
     decodedMappings(map);
-    return (line, column) => originalPositionFor(map, { line: line + 1, column });
+    return (line, column) => {
+      const found = originalPositionFor(map, { line: line + 1, column });
+      // A broken map can count back past its start.
+      return Number(found.line) > 0 && Number(found.column) >= 0 ? found : undefined;
+    };
   }
 
   /** The library would join the sections into one map, with a list for each of the lines that an offset skips. */
