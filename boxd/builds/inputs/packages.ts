@@ -33,7 +33,7 @@ function memberGlobs(dir: BytePath): string[] {
     Array.isArray(workspaces) ? workspaces : (workspaces?.packages ?? []),
     ofPnpm.map((found) => found[1] ?? found[2] ?? found[3]),
   ];
-  return globs.flat().filter((glob) => typeof glob === "string" && !glob.includes("\0"));
+  return globs.flat().filter((glob): glob is string => typeof glob === "string" && !glob.includes("\0"));
 }
 
 export const isInstalled = (name: string): boolean => name === "node_modules" || name === ".git";
