@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { Command } from "commander";
@@ -23,9 +23,9 @@ function makeKey(path: string): void {
   if (existsSync(path) && existsSync(`${path}.pub`)) return;
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-C", "parallelsandbox", "-f", path], {
-      input: "y\n",
-    });
+    // It would ask before overwriting, and an answer on its input fails with EPIPE if it has ended by then.
+    rmSync(path, { force: true });
+    execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-C", "parallelsandbox", "-f", path]);
   } catch (error) {
     throw new SandboxError("setup_needed", `ssh-keygen failed: ${messageOf(error)}`, "Install OpenSSH's client.");
   }

@@ -17,7 +17,9 @@ export async function expectWaysIn({ url, key }: { url: string; key: string }, i
   expect((await shell.ended).stdout).toContain("42x");
 
   await needProgram("ssh", "openssh-client");
-  writeFileSync(join(dir, "ssh_config"), (await cli("ssh-config", "--print").ended).stdout);
+  const settings = await cli("ssh-config", "--print").ended;
+  expect(settings.code, settings.stderr).toBe(0);
+  writeFileSync(join(dir, "ssh_config"), settings.stdout);
   const openssh = (program: string, ...args: string[]) => launch(program, ["-F", "ssh_config", ...args], env, dir);
   const session = openssh("ssh", "-tt", id, "echo $SBX_BOX_ID > /work/own-id; python3 -m http.server 7100");
   await Promise.race([session.ended, once(session.child.stdout, "data")]);
