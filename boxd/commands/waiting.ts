@@ -1,7 +1,7 @@
 import type { EventEmitter } from "node:events";
 import { stripVTControlCharacters } from "node:util";
 import { createContext, Script } from "node:vm";
-import { checkForListener } from "../processes/counters.ts";
+import { isListening } from "../processes/counters.ts";
 import type { Readiness } from "../protocol/commands.ts";
 import type { Command } from "./command.ts";
 
@@ -55,7 +55,7 @@ function finderOf(wanted: string): (text: string) => boolean {
 /** Waits until the command is ready, or has failed. One that exits cleanly may have left its server behind. */
 export async function untilReady(command: Command, { readyPort, readyLog }: Readiness, wait: Wait): Promise<boolean> {
   const finds = readyLog === undefined ? undefined : finderOf(readyLog);
-  const isListening = readyPort === undefined ? () => true : checkForListener(readyPort);
+  const isPortReady = () => readyPort === undefined || isListening(readyPort);
   let logged = !finds;
   let ready = false;
   // At once, since the next burst of output can push the line out of the excerpt.
@@ -66,7 +66,7 @@ export async function untilReady(command: Command, { readyPort, readyLog }: Read
   };
   onChange();
   const isOver = () => {
-    ready = logged && isListening();
+    ready = logged && isPortReady();
     const { ending } = command.entry;
     return ready || (ending !== undefined && (ending.exitCode !== 0 || !command.isAlive()));
   };

@@ -1,6 +1,6 @@
 import { connect, type Socket } from "node:net";
 import { until } from "../commands/waiting.ts";
-import { checkForListener } from "../processes/counters.ts";
+import { isListening } from "../processes/counters.ts";
 import { CONNECTION_WAIT_MS, untilPortIsDue } from "../services/index.ts";
 
 /** The last is what the box's own host name resolves to. */
@@ -25,7 +25,7 @@ async function tryLoopbacks(port: number): Promise<Socket | undefined> {
 
 async function untilPromiseIsKept(port: number): Promise<boolean> {
   const ms = (promised.get(port) ?? 0) - Date.now();
-  return ms > 0 && until(checkForListener(port), { ms, everyMs: PORT_CHECK_MS });
+  return ms > 0 && until(() => isListening(port), { ms, everyMs: PORT_CHECK_MS });
 }
 
 /** Connects to a port of this box, waiting for a program that is on its way there. Gives nothing if it is closed. */

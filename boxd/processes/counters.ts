@@ -32,4 +32,4 @@ const ownPorts = [CATCHER.port, GATE_PORT, BROWSER_PORT];
 export const listeningPorts = (): number[] =>
   [...new Set(everyListener())].filter((port) => !ownPorts.includes(port)).sort((a, b) => a - b);
 
-export const checkForListener = (port: number) => (): boolean => listeningPorts().includes(port);
+export const isListening = (port: number): boolean => listeningPorts().includes(port);

@@ -8,7 +8,7 @@ import { stop } from "../commands/procs.ts";
 import { startAnew } from "../commands/registry.ts";
 import { until, untilReady } from "../commands/waiting.ts";
 import { containerCommand, removeContainer } from "../engine/container.ts";
-import { listeningPorts } from "../processes/counters.ts";
+import { isListening } from "../processes/counters.ts";
 import { reaper } from "../processes/spawn.ts";
 import { killTagged } from "../processes/table.ts";
 import type { Program, ProgramState } from "../protocol/services.ts";
@@ -97,7 +97,7 @@ export class Supervised {
     const isOver = () => entry.ending !== undefined && (entry.ending.exitCode !== 0 || !command.isAlive());
     await untilReady(command, { readyPort: port }, { ms: START_MS });
     this.hasTried = true;
-    const hasOutcome = () => isOver() || listeningPorts().includes(port);
+    const hasOutcome = () => isOver() || isListening(port);
     if (!hasOutcome()) this.onChange();
     await until(hasOutcome, { ms: FOREVER_MS, everyMs: 1000 });
     if (!isOver()) {

@@ -67,6 +67,8 @@ export class Packs {
 
   /** `undefined` if it failed, and `notes` then say why. */
   of(update: RepoUpdate, gzip: boolean) {
+    const begun = this.#begun.get(update.path);
+    if (begun) return begun;
     const name = String(this.#begun.size);
     const make = () => {
       if (this.#isClosed) return undefined;
@@ -74,8 +76,8 @@ export class Packs {
       return packFor(update, join(this.#scratch, name), gzip);
     };
     const fail = (error: unknown) => void this.notes.push(notSent(update.repo, error));
-    const pack = this.#begun.get(update.path) ?? this.#last.then(make).catch(fail);
-    if (!this.#begun.has(update.path)) this.#last = pack;
+    const pack = this.#last.then(make).catch(fail);
+    this.#last = pack;
     this.#begun.set(update.path, pack);
     return pack;
   }
